@@ -1,0 +1,3 @@
+web: slowwave web
+worker: slowwave worker
+beat: slowwave beat
