@@ -1,0 +1,272 @@
+"""Each API call, described once. The two clients differ only in how they wait."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from slowwave import limits, replies, requests
+from slowwave.fields import Kind, Mode, Scope, Scoring, State, Tier, Type
+from slowwave.messages import AnyMessage, as_fields, identified, text_of
+from slowwave.problems import SlowwaveError, checked
+
+T = TypeVar("T")
+R = TypeVar("R", bound=BaseModel)
+When = datetime | str | None
+
+log = logging.getLogger("slowwave")
+
+SLOW_CALL_S = 600
+
+
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    method: str
+    path: str
+    read: Callable[[bytes], T]
+    params: dict[str, Any] | None = None
+    body: bytes | None = None
+    timeout_s: float | None = None
+    may_retry: bool = True
+    instead: Callable[[SlowwaveError], T] | None = None  # what to return rather than raise
+
+
+def _call(
+    method: str, path: str, reply: type[R], shape: type[BaseModel] | None = None, /, **given: Any
+) -> Call[R]:
+    call = Call(method, f"/v1/{path}", reply.model_validate_json)
+    if shape is None:
+        return call
+    request = checked(shape, {name: value for name, value in given.items() if value is not None})
+    if method == "GET":
+        return replace(call, params=request.model_dump(mode="json", exclude_unset=True))
+    return replace(call, body=request.model_dump_json(exclude_unset=True).encode())
+
+
+def _at(collection: str, id: str) -> str:
+    return f"{collection}/{quote(id, safe='').replace('.', '%2E') or '%20'}"
+
+
+def publish(
+    user_id: str, session_id: str, messages: Iterable[AnyMessage] | AnyMessage
+) -> Call[replies.Published]:
+    """Hand over turns to be remembered. Returns once they are durable."""
+    return _call(
+        "POST", "turns", replies.Published, requests.Publish,
+        user_id=user_id, session_id=session_id, messages=identified(messages),
+    )  # fmt: skip
+
+
+def flush(user_id: str | None = None, *, timeout_s: float = 30) -> Call[replies.Flushed]:
+    """Wait until all that has been published is indexed, and distilled or parked."""
+    call = _call("POST", "flush", replies.Flushed, requests.Flush, **locals())
+    return replace(call, timeout_s=timeout_s + 30)
+
+
+def recall(
+    user_id: str,
+    query: str,
+    *,
+    session_id: str | None = None,
+    mode: Mode | None = None,
+    limit: int | None = None,
+    max_tokens: int | None = None,
+    tiers: Sequence[Tier] | None = None,
+    kinds: Sequence[Kind] | None = None,
+    since: When = None,
+    until: When = None,
+    now: When = None,
+    reinforce: bool | None = None,
+    scoring: Scoring | None = None,
+    buffer_in_context: bool | None = None,
+) -> Call[replies.Recalled]:
+    """The memories that bear on a query, and `context`: the same, ready for a prompt."""
+    return _call("POST", "recall", replies.Recalled, requests.Recall, **locals())
+
+
+def with_memory(
+    messages: Iterable[AnyMessage],
+    user_id: str,
+    session_id: str | None = None,
+    *,
+    max_tokens: int | None = None,
+    timeout_s: float = 3,
+) -> Call[list[Any]]:
+    """The messages, with what bears on the user's last one added after the system prompt.
+
+    If Slowwave cannot answer, this logs a warning and returns the messages as they were.
+    """
+    chat = list(messages)
+    roles = [as_fields(message).get("role") for message in chat]
+    last = next(
+        (m for m, role in zip(chat[::-1], roles[::-1], strict=True) if role == "user"), None
+    )
+    query = text_of(last) if last else ""
+    call = recall(
+        user_id,
+        query[-limits.QUERY_CHARS :],
+        session_id=session_id,
+        max_tokens=max_tokens,
+        buffer_in_context=False,
+    )
+
+    def add_context(reply: bytes) -> list[Any]:
+        context = call.read(reply).context
+        at = next((i for i, role in enumerate(roles) if role not in ("system", "developer")), 0)
+        return [*chat[:at], {"role": "system", "content": context}, *chat[at:]] if context else chat
+
+    def go_without(error: SlowwaveError) -> list[Any]:
+        log.warning("carrying on without memory: %s", error)
+        return chat
+
+    return Call("POST", call.path, add_context, None, call.body, timeout_s, False, go_without)
+
+
+def profile(user_id: str, *, as_of: When = None) -> Call[replies.Profile]:
+    """The user's facts, preferences and constraints, now or as they stood at `as_of`."""
+    return _call("GET", "profile", replies.Profile, requests.AsOf, **locals())
+
+
+def graph(user_id: str, *, as_of: When = None) -> Call[replies.Graph]:
+    """The profile as subjects, values and the relations between them."""
+    return _call("GET", "graph", replies.Graph, requests.AsOf, **locals())
+
+
+def memories(
+    user_id: str,
+    *,
+    kind: Sequence[Kind] | None = None,
+    tier: Tier | None = None,
+    status: State | None = None,
+    type: Type | None = None,
+    pinned: bool | None = None,
+    session_id: str | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
+) -> Call[replies.Memories]:
+    """A page of the user's memories, newest first."""
+    return _call("GET", "memories", replies.Memories, requests.ListMemories, **locals())
+
+
+def users(
+    prefix: str = "", *, limit: int | None = None, cursor: str | None = None
+) -> Call[replies.Users]:
+    """A page of the tenant's users."""
+    return _call("GET", "users", replies.Users, requests.ListUsers, **locals())
+
+
+def remember(
+    user_id: str,
+    text: str,
+    *,
+    kind: Kind = "fact",
+    type: Type | None = None,
+    at: When = None,
+    importance: float | None = None,
+    pinned: bool | None = None,
+    subject: str | None = None,
+    attribute: str | None = None,
+    value: str | None = None,
+    cites: Sequence[str] | None = None,
+) -> Call[replies.Memory]:
+    """Write one memory."""
+    call = _call("POST", "memories", replies.Memory, requests.Remember, **locals())
+    return replace(call, may_retry=kind != "episode")  # a statement written twice is merged
+
+
+def memory(id: str) -> Call[replies.MemoryDetail]:
+    """One memory, with its history and its source turns."""
+    return _call("GET", _at("memories", id), replies.MemoryDetail)
+
+
+def change(
+    id: str,
+    *,
+    text: str | None = None,
+    pinned: bool | None = None,
+    importance: float | None = None,
+    status: State | None = None,
+) -> Call[replies.Memory]:
+    """Correct, pin, reweigh or restore one memory."""
+    changes = {"text": text, "pinned": pinned, "importance": importance, "status": status}
+    return _call("PATCH", _at("memories", id), replies.Memory, requests.Change, **changes)
+
+
+def forget(id: str) -> Call[replies.Erased]:
+    """Forget one memory, for good."""
+    return _call("DELETE", _at("memories", id), replies.Erased)
+
+
+def erase(
+    user_id: str, session_id: str | None = None, turn_id: str | None = None
+) -> Call[replies.Erased]:
+    """Erase a user, one of their sessions, or one turn."""
+    call = _call("POST", "erase", replies.Erased, requests.Erase, **locals())
+    return replace(call, timeout_s=SLOW_CALL_S)
+
+
+def sweep(
+    user_id: str | None = None, *, dry_run: bool = False, now: When = None
+) -> Call[replies.Swept]:
+    """Apply promotion and fading now; or, in a dry run, see what would change by a date."""
+    call = _call("POST", "sweep", replies.Swept, requests.Sweep, **locals())
+    return replace(call, timeout_s=SLOW_CALL_S)
+
+
+def replay(user_id: str | None = None) -> Call[replies.Queued]:
+    """Queue parked work again."""
+    call = _call("POST", "replay", replies.Queued, requests.ForUser, **locals())
+    return replace(call, timeout_s=SLOW_CALL_S)
+
+
+def redistil(user_id: str | None = None) -> Call[replies.Queued]:
+    """Queue the turns that the distiller now in use has not read."""
+    call = _call("POST", "redistil", replies.Queued, requests.ForUser, **locals())
+    return replace(call, timeout_s=SLOW_CALL_S)
+
+
+def parked(user_id: str | None = None) -> Call[replies.ParkedWork]:
+    """The work that is parked, and why."""
+    return _call("GET", "parked", replies.ParkedWork, requests.ForUser, **locals())
+
+
+def discard(parked_id: str) -> Call[replies.Done]:
+    """Throw away one piece of parked work."""
+    return _call("DELETE", _at("parked", parked_id), replies.Done)
+
+
+def status() -> Call[replies.Status]:
+    """The backlog, parked work, the last sweep and the model's use."""
+    return _call("GET", "status", replies.Status)
+
+
+def create_key(
+    *, tenant: str | None = None, scopes: Sequence[Scope] | None = None, name: str | None = None
+) -> Call[replies.Key]:
+    """Make an API key. Its secret is shown this once."""
+    return replace(_call("POST", "keys", replies.Key, requests.NewKey, **locals()), may_retry=False)
+
+
+def keys() -> Call[replies.Keys]:
+    """The API keys, without their secrets."""
+    return _call("GET", "keys", replies.Keys)
+
+
+def revoke_key(key_id: str) -> Call[replies.Done]:
+    """Revoke an API key, at once."""
+    return _call("DELETE", _at("keys", key_id), replies.Done)
+
+
+def sign_in() -> Call[replies.SignIn]:
+    """A link that opens the console, signed in. It takes the server's admin key."""
+    return _call("POST", "sign-in", replies.SignIn)
+
+
+def restore(lines: bytes, *, first_line: int = 1) -> Call[replies.Restored]:
+    """Restore some whole lines of an export."""
+    call = _call("POST", "restore", replies.Restored)
+    return replace(call, body=lines, params={"first_line": first_line}, timeout_s=SLOW_CALL_S)

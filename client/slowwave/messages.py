@@ -1,0 +1,27 @@
+"""Takes chat messages as the openai SDK gives them, objects or dicts."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from slowwave.requests import generated_id
+
+AnyMessage = Mapping[str, Any] | BaseModel
+
+
+def as_fields(message: AnyMessage) -> Mapping[str, Any]:
+    return message.model_dump() if isinstance(message, BaseModel) else message
+
+
+def text_of(message: AnyMessage) -> str:
+    content = as_fields(message).get("content") or ""
+    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+
+
+def identified(messages: Iterable[AnyMessage] | AnyMessage) -> list[dict[str, Any]]:
+    """The messages, each with an id, so that sending them twice stores them once."""
+    many: Iterable[Any] = [messages] if isinstance(messages, Mapping | BaseModel) else messages
+    return [
+        {**m, "id": generated_id()} if m.get("id") is None else {**m} for m in map(as_fields, many)
+    ]

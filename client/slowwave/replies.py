@@ -1,0 +1,255 @@
+"""What the server answers."""
+
+from datetime import date, datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from slowwave.fields import Kind, Mode, Scope, State, Tier, Type
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Source(Reply):
+    """A turn, by the caller's own ids."""
+
+    session_id: str
+    id: str
+
+
+class Why(Reply):
+    """The terms of a score."""
+
+    relevance: float
+    importance: float
+    strength: float
+    recency: float
+    tier_weight: float
+
+
+class Memory(Reply):
+    id: str
+    user_id: str
+    kind: Kind
+    type: Type
+    tier: Tier
+    status: State
+    text: str
+    at: datetime
+    sources: list[Source]
+    importance: float
+    strength: float
+    pinned: bool
+    uses: int
+    references: int
+    happened: list[tuple[date, date]] = Field(description="First and last of the days it names.")
+    role: str | None = None
+    name: str | None = None
+    metadata: dict[str, Any] | None = None
+    subject: str | None = None
+    attribute: str | None = None
+    value: str | None = None
+    negated: bool = Field(False, description="True if it says that the value does not hold.")
+    valid_from: datetime | None = None
+    valid_until: datetime | None = None
+    superseded_by: str | None = None
+    distiller: str | None = Field(None, description="What made it; for a turn, what has read it.")
+    score: float | None = None
+    why: Why | None = None
+
+
+class Revision(Reply):
+    """A wording that a correction replaced."""
+
+    text: str
+    until: datetime
+
+
+class Promotion(Reply):
+    """How near a note or episode is to `semantic`: `score` is the mean of the four terms."""
+
+    score: float
+    threshold: float
+    old_enough_at: datetime
+    access: float
+    reference: float
+    type_bonus: float
+    importance: float
+
+
+class MemoryDetail(Memory):
+    history: list[Memory] = Field(description="What it superseded or gave way to, oldest first.")
+    revisions: list[Revision]
+    source_turns: list[Memory]
+    decay: list[tuple[datetime, float]] = Field(description="Its strength over time, if unused.")
+    dormant_at: datetime | None = Field(description="When it fades, or faded. Null for never.")
+    promotion: Promotion | None
+
+
+class Published(Reply):
+    accepted: list[str]
+    duplicates: list[str]
+
+
+class Flushed(Reply):
+    done: bool
+    pending: int
+    parked: int
+    distiller: str
+
+
+class Recalled(Reply):
+    memories: list[Memory]
+    constraints: list[Memory]
+    constraints_omitted: int = Field(description="Constraints that the budget had no room for.")
+    working: list[Memory]
+    context: str
+    tokens: int
+    mode: Mode
+    partial: bool
+
+
+class Profile(Reply):
+    memories: list[Memory]
+
+
+class Memories(Reply):
+    memories: list[Memory]
+    next_cursor: str | None
+
+
+class User(Reply):
+    user_id: str
+    records: int
+    last_at: datetime | None
+
+
+class Users(Reply):
+    users: list[User]
+    next_cursor: str | None
+
+
+class Node(Reply):
+    id: str
+    label: str
+    is_subject: bool
+
+
+class Edge(Reply):
+    source: str
+    target: str
+    relation: str
+    negated: bool
+    kind: Kind
+    memory_id: str
+
+
+class Graph(Reply):
+    nodes: list[Node]
+    edges: list[Edge]
+
+
+class SweepChange(Reply):
+    memory_id: str
+    change: str
+
+
+class Swept(Reply):
+    to_episodic: int = 0
+    to_pattern: int = 0
+    to_semantic: int = 0
+    to_dormant: int = 0
+    woken: int = 0
+    deleted: int = 0
+    dry_run: bool = False
+    changes: list[SweepChange] = Field([], description="The first hundred.")
+
+
+class Queued(Reply):
+    turns: int
+
+
+class Erased(Reply):
+    turns: int = 0
+    distilled: int = 0
+    queued: int = 0
+    parked: int = 0
+
+
+class Restored(Reply):
+    restored: int = 0
+    skipped: int = Field(0, description="Already there, or forgotten since the export.")
+
+
+class Parked(Reply):
+    id: str
+    user_id: str | None
+    stage: str
+    reason: str
+    turns: int
+    at: datetime
+    retry_at: datetime | None
+
+
+class ParkedWork(Reply):
+    parked: list[Parked]
+
+
+class ModelUse(Reply):
+    calls: int
+    failures: int
+    prompt_tokens: int
+    completion_tokens: int
+    paused: str | None = Field(description="Why distillation is paused, if it is.")
+    last_error: str | None
+
+
+class Status(Reply):
+    version: str
+    tenant: str
+    distiller: str
+    embedder: str
+    backlog: int = Field(description="Turns not yet indexed or not yet distilled.")
+    backlog_age_s: float
+    unindexed: int
+    inbox: int
+    parked: int
+    last_sweep: datetime | None
+    llm: ModelUse
+
+
+class Key(Reply):
+    id: str
+    tenant: str
+    scopes: list[Scope]
+    name: str
+    created_at: datetime
+    secret: str | None = Field(None, description="Shown once, when the key is made.")
+
+
+class Keys(Reply):
+    keys: list[Key]
+
+
+class SignIn(Reply):
+    path: str
+    expires_at: datetime
+
+
+class Done(Reply):
+    ok: bool = True
+
+
+class Problem(Reply):
+    code: str
+    message: str
+    field: str | None = None
+    request_id: str | None = None
+
+
+class Failure(Reply):
+    """The shape of every error."""
+
+    error: Problem

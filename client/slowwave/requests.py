@@ -1,0 +1,242 @@
+"""What callers send."""
+
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from slowwave import limits
+from slowwave.fields import (
+    Id,
+    Importance,
+    Kind,
+    Label,
+    Metadata,
+    Mode,
+    Scope,
+    Scoring,
+    State,
+    Statement,
+    Tenant,
+    Text,
+    Tier,
+    Time,
+    Type,
+    mend,
+)
+
+INBOX_STREAM = "slowwave:inbox"
+GENERATED_ID_PREFIX = "auto-"
+
+
+def generated_id() -> str:
+    """An id that makes a retry safe, and still lets a history sent again be recognised."""
+    return GENERATED_ID_PREFIX + uuid4().hex
+
+
+def _example(**body: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [body]})
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_parts(content: Any) -> Any:
+    if content is not None and not isinstance(content, str | list):
+        raise ValueError("must be a string, a list of content parts, or null")
+    return mend(content)
+
+
+class Request(BaseModel):
+    """A request's body. An unknown field is an error, so that a typo is not silently ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Part(BaseModel):
+    """A piece of a message's content. Of anything but text, only the type is kept."""
+
+    type: Label = "text"
+    text: Text | None = None
+    refusal: Text | None = None
+
+    def __str__(self) -> str:
+        return self.text or self.refusal or ("" if "text" in self.type else f"[{self.type}]")
+
+
+class Function(BaseModel):
+    name: Label = ""
+    arguments: Text | Metadata = ""
+
+
+class ToolCall(BaseModel):
+    function: Function = Function()
+
+
+class Message(BaseModel):
+    """An OpenAI-style message, with optional fields of Slowwave's own."""
+
+    role: Annotated[
+        Literal["user", "assistant", "tool", "function", "system", "developer"],
+        BeforeValidator(_lower),
+    ]
+    content: Annotated[list[Part] | str | None, BeforeValidator(_as_parts)] = None
+    refusal: Text | None = None
+    tool_calls: list[ToolCall] | None = None
+    id: Id | None = Field(None, description="Unique within the session, for good.")
+    name: Label | None = Field(None, description="Who spoke, where there are several people.")
+    at: Time | None = Field(None, description="When it was said. The default is on arrival.")
+    undated: bool = Field(False, description="True for old history whose time is not known.")
+    importance: Importance | None = None
+    metadata: Metadata | None = None
+
+    @property
+    def text(self) -> str:
+        """What is stored: the text parts, then a line for each tool call."""
+        said = self.content if isinstance(self.content, list) else [self.content or self.refusal]
+        calls = [f"{c.function.name}({c.function.arguments})" for c in self.tool_calls or ()]
+        return "\n".join(str(piece) for piece in [*said, *calls] if piece)
+
+    @model_validator(mode="after")
+    def _has_bounded_content(self) -> Self:
+        if not self.model_fields_set & {"content", "tool_calls", "refusal"}:
+            raise ValueError("content is missing")
+        if len(self.text) > limits.MESSAGE_CHARS:
+            raise ValueError(f"content is longer than {limits.MESSAGE_CHARS:,} characters")
+        return self
+
+
+class Publish(Request):
+    model_config = _example(
+        user_id="ada",
+        session_id="chat-1",
+        messages=[{"role": "user", "content": "I'm allergic to sesame."}],
+    )
+
+    user_id: Id
+    session_id: Id
+    messages: list[Message] = Field(min_length=1, max_length=limits.MESSAGES_PER_REQUEST)
+
+
+class InboxEntry(Publish):
+    tenant: Tenant = "default"
+
+
+class ForUser(Request):
+    """Without `user_id`, the call covers the whole tenant."""
+
+    model_config = _example(user_id="ada")
+
+    user_id: Id | None = None
+
+
+class Flush(ForUser):
+    timeout_s: float = Field(30, ge=0, le=3600)
+
+
+class Sweep(ForUser):
+    dry_run: bool = False
+    now: Time | None = Field(None, description="With `dry_run`: the date to look ahead to.")
+
+    @model_validator(mode="after")
+    def _only_a_dry_run_travels(self) -> Self:
+        if self.now and not self.dry_run:
+            raise ValueError("now is only allowed with dry_run")
+        return self
+
+
+class Recall(Request):
+    model_config = _example(user_id="ada", query="Book me a table for Friday")
+
+    user_id: Id
+    query: Annotated[str, Field(max_length=limits.QUERY_CHARS), BeforeValidator(mend)]
+    session_id: Id | None = Field(None, description="Adds this session's buffer, as `working`.")
+    mode: Mode | None = Field(None, description="The default follows the query's wording.")
+    limit: int | None = Field(None, ge=1, le=limits.RESULTS)
+    max_tokens: int | None = Field(None, ge=1, le=1_000_000)
+    tiers: list[Tier] | None = Field(None, min_length=1)
+    kinds: list[Kind] | None = Field(None, min_length=1)
+    since: Time | None = None
+    until: Time | None = None
+    now: Time | None = Field(None, description="The moment asked from. It filters nothing.")
+    reinforce: bool | None = Field(None, description="True unless `now` is given.")
+    scoring: Scoring | None = Field(None, description="Overrides the server's score formula.")
+    buffer_in_context: bool = Field(True, description="False if your prompt has those turns.")
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since is later than until")
+        return self
+
+
+class Page(Request):
+    limit: int = Field(100, ge=1, le=limits.PAGE)
+    cursor: str | None = Field(None, max_length=2000, description="The last page's `next_cursor`.")
+
+
+class ListMemories(Page):
+    user_id: Id
+    kind: list[Kind] = Field([], description="May be repeated.")
+    tier: Tier | None = None
+    status: State | None = None
+    type: Type | None = None
+    pinned: bool | None = None
+    session_id: Id | None = None
+
+
+class ListUsers(Page):
+    prefix: Label = ""
+
+
+class AsOf(Request):
+    user_id: Id
+    as_of: Time | None = None
+
+
+class Remember(Request):
+    model_config = _example(user_id="ada", kind="preference", text="Prefers window seats.")
+
+    user_id: Id
+    kind: Literal["episode", "note", "fact", "preference", "constraint"] = "fact"
+    text: Statement
+    type: Type | None = None
+    at: Time | None = None
+    importance: Importance | None = None
+    pinned: bool = False
+    subject: Label | None = None
+    attribute: Label | None = Field(None, description="Replaces this attribute's earlier value.")
+    value: Label | None = None
+    cites: list[UUID] = Field([], max_length=20, description="Memories that this one builds on.")
+
+
+class Change(Request):
+    model_config = _example(pinned=True)
+
+    text: Statement | None = None
+    pinned: bool | None = None
+    importance: Importance | None = None
+    status: State | None = None
+
+
+class Erase(Request):
+    model_config = _example(user_id="ada", session_id="chat-1")
+
+    user_id: Id
+    session_id: Id | None = None
+    turn_id: Id | None = None
+
+    @model_validator(mode="after")
+    def _a_turn_has_a_session(self) -> Self:
+        if self.turn_id and not self.session_id:
+            raise ValueError("turn_id needs the session_id that it belongs to")
+        return self
+
+
+class NewKey(Request):
+    model_config = _example(tenant="default", scopes=["publish", "recall"], name="chat backend")
+
+    tenant: Tenant | None = Field(None, description="The default is the caller's own.")
+    scopes: list[Scope] = Field(["publish", "recall"], min_length=1)
+    name: Label = ""
