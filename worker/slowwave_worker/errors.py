@@ -1,0 +1,63 @@
+"""Errors, divided by what the caller should do about them."""
+
+
+class SlowwaveError(Exception):
+    """Its message is for people, and holds no user's text."""
+
+
+class Invalid(SlowwaveError):
+    """The request cannot be carried out as it stands. Change it."""
+
+    def __init__(self, field: str | None, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class Conflict(Invalid):
+    """A message's id was already used for other content."""
+
+
+class NotFound(SlowwaveError):
+    """The caller's tenant has no such thing."""
+
+
+class BacklogFull(SlowwaveError):
+    """The workers are too far behind. Publish again shortly."""
+
+
+class Unavailable(SlowwaveError):
+    """A part that the call needs is down. Try again later; nothing was lost."""
+
+    def __init__(self, part: str, why: str = "is not answering") -> None:
+        super().__init__(f"{part} {why}")
+
+
+class LeaseLost(Unavailable):
+    """Another worker has taken over. Drop the work in hand."""
+
+    def __init__(self) -> None:
+        super().__init__("the lease on this user", "ran out")
+
+
+class Misconfigured(SlowwaveError):
+    """Slowwave cannot run like this. The message says how to fix it."""
+
+
+class DistilError(SlowwaveError):
+    """A call to the model failed. The turns are kept."""
+
+
+class ModelPaused(DistilError):
+    """Throttling, a bad key or a spent quota: no segment is at fault, so all of them wait."""
+
+    def __init__(self, why: str, retry_after_s: float | None) -> None:
+        super().__init__(why)
+        self.retry_after_s = retry_after_s
+
+
+class ModelUnavailable(DistilError):
+    """The provider is down or slow. Try again; then park the segment for a while."""
+
+
+class UnusableReply(DistilError):
+    """The request was refused or the reply broke the schema. Try again; then park the segment."""

@@ -1,0 +1,125 @@
+"""Sentences, passages, words and token counts: what the other rules need to know about text."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+PASSAGE_CHARS = 600
+
+SENTENCE_END = re.compile(
+    r"(?<!\b(?:Dr|Mr|Ms|St|vs))(?<!\b(?:Mrs|e\.g|i\.e))[.!?…][\"'”’)]?[ \t]+|[。！？।\n]\s*"
+)
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+WORD = re.compile(rf"(?P<unspaced>[{UNSPACED}]+)|[^\W_{UNSPACED}]+(?:'[a-z]+)?")
+SUFFIX = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y|ic)$")
+NUMBER = re.compile(
+    r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b"
+)
+NAME = re.compile(r"(?<=[\w,;:] )[A-ZÀ-ÞА-Я][\w+#-]*")
+NEGATION = re.compile(
+    r"\b(?:not?|never|none|cannot|without|non|nicht|kein\w*|pas|nunca|não|niet|не|нет)\b"
+    r"|n['’]t\b|[不没無无]|ない|ません",
+    re.IGNORECASE,
+)
+# Real tokenizers keep common words whole, so counting a syllable or so as a token is generous.
+TOKEN = re.compile(r"[A-Za-z](?:[aeiouy][a-z]{0,2}|[hlrt][aeiouy][a-z]?)?|  {1,3}| (?=\d)|[^ ]")
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any anymore are as at be because been before being
+    but by can could did do does doing for from had has have having he her here hers him his how i
+    if in into is it its just me more most much my myself of on or our ours out over really she
+    should so some such than that the their them then there these they this those to too up us user
+    very was we were what when where which while who whom why will with would you your yours
+    not no never don doesn didn isn aren won""".split()
+)
+SMALL_TALK = frozenset(
+    """hi hello hey hiya yo morning afternoon evening night good goodbye bye later see ya soon take
+    care thanks thank thx ty cheers ok okay k kk sure yes yeah yep yup nope nah maybe hm hmm oh ah
+    wow lol haha cool great nice fine awesome perfect alright right got sounds welcome please noted
+    sorry problem worries lot well today going talk""".split()
+)
+
+
+def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. Together the spans cover the text."""
+    start = 0
+    for end in SENTENCE_END.finditer(text):
+        yield start, end.end()
+        start = end.end()
+    if start < len(text):
+        yield start, len(text)
+
+
+def sentences(text: str) -> list[str]:
+    return [found for start, end in sentence_spans(text) if (found := text[start:end].strip())]
+
+
+def passage_starts(text: str, size: int = PASSAGE_CHARS) -> list[int]:
+    """Where to cut a text into passages of about `size` characters, between sentences."""
+    starts = [0]
+    for start, end in sentence_spans(text) if len(text) > size else ():
+        if end - starts[-1] > size and start - starts[-1] > size // 4:
+            starts.append(start)
+        while end - starts[-1] > size * 3 // 2:
+            limit = starts[-1] + size
+            starts.append(text.rfind(" ", limit - size // 4, limit) + 1 or limit)
+    return starts
+
+
+def passages(text: str) -> list[str]:
+    starts = passage_starts(text)
+    return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+
+
+def words(text: str) -> Iterator[str]:
+    """Lower-case words without their clitics; pairs of characters where a script has no spaces."""
+    for match in WORD.finditer(text.casefold().replace("’", "'")):
+        if run := match["unspaced"]:
+            yield from (run[i : i + 2] for i in range(max(1, len(run) - 1)))
+        else:
+            yield match[0].partition("'")[0]
+
+
+@lru_cache(maxsize=16_384)
+def stem(word: str) -> str:
+    return SUFFIX.sub("", word)
+
+
+def terms(text: str) -> frozenset[str]:
+    """The stems of the words that carry a text's meaning."""
+    return frozenset(stem(word) for word in words(text) if word not in STOP_WORDS)
+
+
+def is_small_talk(text: str) -> bool:
+    """Whether a text is only greetings, thanks and the like."""
+    if len(text) > 80:
+        return not text.strip()
+    said = set(words(text)) - STOP_WORDS
+    return said <= SMALL_TALK
+
+
+def numbers(text: str) -> set[str]:
+    return set(NUMBER.findall(text.lower()))
+
+
+def names(text: str) -> frozenset[str]:
+    """The terms that are capitalised in mid-sentence."""
+    return terms(" ".join(NAME.findall(text)))
+
+
+def differ_in_particulars(one: str, other: str) -> bool:
+    """Whether one of two texts has a number or a name that the other lacks."""
+    return numbers(one) != numbers(other) or bool(
+        names(one) - terms(other) or names(other) - terms(one)
+    )
+
+
+def differ_in_detail(one: str, other: str) -> bool:
+    """Whether two like texts differ in a number, a name or a negation, which embeddings blur."""
+    denied = bool(NEGATION.search(one)) != bool(NEGATION.search(other))
+    return denied or differ_in_particulars(one, other)
+
+
+def count_tokens(text: str) -> int:
+    """An estimate that errs high. Outside ASCII each byte counts, as it does at worst."""
+    return len(TOKEN.findall(text)) + len(text.encode()) - len(text)

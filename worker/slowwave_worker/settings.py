@@ -1,0 +1,74 @@
+"""Settings, read from the environment. Each is `SLOWWAVE_` and its name unless it says otherwise."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from slowwave_worker.errors import Misconfigured
+from slowwave_worker.rules.policy import Policy
+
+
+class Settings(BaseSettings, Policy):
+    model_config = SettingsConfigDict(env_prefix="SLOWWAVE_", env_ignore_empty=True)
+
+    redis_url: str | None = Field(None, validation_alias="REDIS_URL", repr=False)
+    qdrant_url: str | None = Field(None, validation_alias="QDRANT_URL")
+    qdrant_api_key: SecretStr | None = Field(None, validation_alias="QDRANT_API_KEY")
+    collection: str = Field("slowwave", pattern=r"^[\w-]+$")
+    store_timeout_s: PositiveInt = 4
+    admin_key: SecretStr | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    redact: bool = True
+
+    embedder: str = "Xenova/all-MiniLM-L6-v2"
+    embedder_file: Path | None = None
+    embedder_pooling: Literal["mean", "cls"] = "mean"
+    embedder_query_prefix: str = ""
+    embedder_passage_prefix: str = ""
+    embedder_threads: PositiveInt = 1
+    embedder_url: str | None = None
+    embedder_api_key: SecretStr | None = None
+
+    llm_model: str | None = None
+    llm_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
+    llm_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
+    llm_options: dict[str, Any] = {}
+    llm_timeout_s: PositiveFloat = 120
+    llm_concurrency: PositiveInt = 4
+    llm_pause_s: PositiveFloat = 30
+
+    index_concurrency: PositiveInt = 2
+    lease_s: PositiveFloat = 15
+    retry_s: PositiveFloat = 1
+    parked_retry_s: PositiveFloat = 600
+    sweep_interval_s: PositiveFloat = 60
+    session_hours: PositiveFloat = 24
+    backlog_turns: PositiveInt = 200_000
+    backlog_bytes: PositiveInt = 512 * 1024 * 1024
+
+    @field_validator("type_bonus", "tier_weights", "modes")
+    @classmethod
+    def _over_the_defaults(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        return {**cls.model_fields[str(info.field_name)].default, **given}
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        name = name if name.isupper() else f"SLOWWAVE_{name.upper()}"
+        raise Misconfigured(f"{name}: {problem['msg']}") from None
+    except SettingsError as error:
+        raise Misconfigured(f"{error}: it must be JSON") from None
