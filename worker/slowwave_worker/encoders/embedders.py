@@ -1,0 +1,135 @@
+"""The two sources of dense vectors: an ONNX model in this process, or an embeddings endpoint."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+import onnxruntime
+import structlog
+import tokenizers
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from numpy.typing import NDArray
+
+from slowwave_worker.errors import Misconfigured, Unavailable
+from slowwave_worker.rules.text import STOP_WORDS
+from slowwave_worker.settings import Settings
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+log = structlog.get_logger()
+Floats = NDArray[np.float32]
+
+MAX_TOKENS = 256
+INPUTS_PER_REQUEST = 128
+INPUT_CHARS = 2000
+
+
+class Embedding(NamedTuple):
+    vector: Floats  # of length one
+    words: Floats | None  # a vector for each token that carries meaning, where the model gives them
+
+
+class Embedder(Protocol):
+    name: str
+    identity: str  # equal only for embedders whose vectors can be mixed
+
+    def embed(self, texts: Sequence[str]) -> list[Embedding]: ...
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    if not np.isfinite(lengths).all():
+        raise ValueError("the embedder returned a vector that is not finite")
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+
+
+def model_files(settings: Settings) -> tuple[Path, Path]:
+    """The ONNX file and its tokenizer: from a folder, the hub's local cache, or the hub."""
+    model = settings.embedder
+    is_default = model == Settings.model_fields["embedder"].default
+    onnx = settings.embedder_file or f"onnx/model{'_quantized' if is_default else ''}.onnx"
+
+    def find(name: str) -> Path:
+        if Path(model).is_dir():
+            return (Path(model) / name).resolve(strict=True)
+        if isinstance(cached := try_to_load_from_cache(model, name), str):
+            return Path(cached)
+        log.info("embedder_downloading", model=model, file=name)
+        return Path(hf_hub_download(model, name))
+
+    try:
+        return find(str(onnx)), find("tokenizer.json")
+    except Exception as error:
+        raise Misconfigured(
+            f"cannot get {onnx} and tokenizer.json of the embedder {model} "
+            f"({type(error).__name__}). SLOWWAVE_EMBEDDER is a folder or a model on "
+            "huggingface.co, and SLOWWAVE_EMBEDDER_FILE the ONNX file in it."
+        ) from error
+
+
+class OnnxEmbedder:
+    def __init__(self, settings: Settings) -> None:
+        model, vocabulary = model_files(settings)
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = settings.embedder_threads
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._pooling = settings.embedder_pooling
+
+        tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MAX_TOKENS)
+        self._tokenizer = tokenizer.compile()
+        self._meaningful = np.zeros(self._tokenizer.get_vocab_size(), bool)
+        for token, number in self._tokenizer.get_vocab().items():
+            word = token.lstrip("#▁Ġ").lower()
+            is_word = word.isalnum() and (len(word) > 1 or not "a" <= word <= "z")
+            self._meaningful[number] = is_word and word not in STOP_WORDS
+
+        self.name = settings.embedder
+        with model.open("rb") as weights:
+            self.identity = f"{hashlib.file_digest(weights, 'sha256').hexdigest()} {self._pooling}"
+
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
+        # One at a time: on a CPU a batch is no faster, and a quantised model's result for a text
+        # would depend on the others in its batch.
+        return [self._embed(text) for text in texts]
+
+    def _embed(self, text: str) -> Embedding:
+        ids = np.array([self._tokenizer.encode(text[: 16 * MAX_TOKENS]).ids], np.int64)
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        if tokens.ndim == 1:
+            return Embedding(unit(tokens), None)
+        pooled = tokens[0] if self._pooling == "cls" else tokens.sum(axis=0)
+        return Embedding(unit(pooled), tokens[self._meaningful[ids[0]]])
+
+
+class RemoteEmbedder:
+    def __init__(self, client: "OpenAI", model: str) -> None:
+        self._client = client
+        self.name = self.identity = model
+
+    def embed(self, texts: Sequence[str]) -> list[Embedding]:
+        from openai import OpenAIError
+
+        embeddings: list[Embedding] = []
+        remaining = (text[:INPUT_CHARS].strip() or "." for text in texts)
+        while batch := list(islice(remaining, INPUTS_PER_REQUEST)):
+            try:
+                reply = self._client.embeddings.create(model=self.name, input=batch)
+            except OpenAIError as error:
+                raise Unavailable("the embedder", f"failed ({type(error).__name__})") from error
+            if len(reply.data) != len(batch):
+                raise Unavailable("the embedder", "returned too few vectors")
+            for item in sorted(reply.data, key=lambda item: item.index):
+                embeddings.append(Embedding(unit(np.array(item.embedding, np.float32)), None))
+        return embeddings

@@ -1,0 +1,186 @@
+"""Qdrant Edge behind the few qdrant-client methods that the store calls."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import qdrant_edge as edge
+from qdrant_client import models
+
+from slowwave_worker.errors import Unavailable
+
+Operation = edge.UpdateOperation
+
+
+class Found(NamedTuple):
+    """Edge's own points are passed on as they are: they have the attributes of the client's."""
+
+    points: list[edge.ScoredPoint]
+
+
+def _condition(condition: Any) -> Any:
+    match condition:
+        case models.Filter():
+            return _filter(condition)
+        case models.HasIdCondition(has_id=ids):
+            return edge.HasIdCondition(set(ids))
+        case models.FieldCondition(key=key, match=models.MatchValue(value=value)):
+            return edge.FieldCondition(key, match=edge.MatchValue(value))
+        case models.FieldCondition(key=key, match=models.MatchAny(any=values)):
+            return edge.FieldCondition(key, match=edge.MatchAny(values))
+        case models.FieldCondition(key=key, range=models.Range() as r):
+            return edge.FieldCondition(key, range=edge.RangeFloat(r.gte, r.gt, r.lte, r.lt))
+    raise NotImplementedError(type(condition))
+
+
+def _filter(given: Any) -> Any:
+    if given is None:
+        return None
+    must, must_not = ([*map(_condition, clause or ())] for clause in (given.must, given.must_not))
+    return edge.Filter(must=must, must_not=must_not)
+
+
+def _vector(vector: Any) -> Any:
+    is_sparse = isinstance(vector, models.SparseVector)
+    return edge.SparseVector(vector.indices, vector.values) if is_sparse else vector
+
+
+def _query(request: Any) -> edge.QueryRequest:
+    idf = request.params and request.params.idf
+    nearest = request.query and edge.Query.Nearest(_vector(request.query.nearest), request.using)
+    return edge.QueryRequest(
+        limit=request.limit,
+        query=nearest,
+        filter=_filter(request.filter),
+        params=idf and edge.SearchParams(idf=edge.IdfParams(_filter(idf.corpus))),
+        with_payload=request.with_payload or False,
+    )
+
+
+def _operation(operation: Any) -> edge.UpdateOperation:
+    match operation:
+        case models.UpsertOperation(upsert=models.PointsList() as upsert):
+            points: list[Any] = upsert.points
+            return Operation.upsert_points(
+                [
+                    edge.Point(p.id, {name: _vector(v) for name, v in p.vector.items()}, p.payload)
+                    for p in points
+                ],
+                _filter(upsert.update_filter),
+            )
+        case models.SetPayloadOperation(set_payload=change):
+            return Operation.set_payload_by_filter(_filter(change.filter), change.payload)
+        case models.DeleteOperation(delete=models.FilterSelector(filter=chosen)):
+            return Operation.delete_points_by_filter(_filter(chosen))
+    raise NotImplementedError(type(operation))
+
+
+class EdgeClient:
+    """Each collection is a shard in its own folder. Only one process may have them open."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._shards: dict[str, edge.EdgeShard] = {}
+        self._closed = False
+
+    def _shard(self, name: str) -> edge.EdgeShard:
+        if self._closed:
+            raise Unavailable("qdrant", "is shutting down")
+        if name not in self._shards:
+            self._shards[name] = edge.EdgeShard.load(str(self._folder / name))
+        return self._shards[name]
+
+    def collection_exists(self, collection_name: str) -> bool:
+        return (self._folder / collection_name).exists()
+
+    def create_collection(
+        self,
+        collection_name: str,
+        vectors_config: dict[str, models.VectorParams],
+        sparse_vectors_config: dict[str, models.SparseVectorParams] | None = None,
+        **_: object,
+    ) -> None:
+        config = edge.EdgeConfig(
+            vectors={
+                name: edge.EdgeVectorParams(params.size, edge.Distance.Dot)
+                for name, params in vectors_config.items()
+            },
+            sparse_vectors={
+                name: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
+                for name in sparse_vectors_config or ()
+            },
+            hnsw_config=edge.HnswIndexConfig(0, 100, 10_000, payload_m=0),
+            max_search_threads=1,
+        )
+        # Made aside and moved into place, so that a kill never leaves half a shard.
+        draft = self._folder / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        edge.EdgeShard.create(str(draft), config).close()
+        draft.rename(self._folder / collection_name)
+
+    def delete_collection(self, collection_name: str) -> None:
+        if shard := self._shards.pop(collection_name, None):
+            shard.close()
+        draft = self._folder / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        if self.collection_exists(collection_name):
+            shutil.rmtree((self._folder / collection_name).rename(draft))
+
+    def create_payload_index(
+        self, collection_name: str, field_name: str, field_schema: Any
+    ) -> None:
+        schema: Any = edge.PayloadSchemaType.Float
+        match field_schema:
+            case models.KeywordIndexParams():
+                schema = edge.KeywordIndexParams(is_tenant=field_schema.is_tenant)
+            case models.IntegerIndexParams():
+                schema = edge.IntegerIndexParams(field_schema.lookup, field_schema.range)
+        self._shard(collection_name).update(Operation.create_field_index(field_name, schema))
+
+    def batch_update_points(self, collection_name: str, update_operations: Sequence[Any]) -> None:
+        for operation in update_operations:
+            self._shard(collection_name).update(_operation(operation))
+
+    def query_batch_points(self, collection_name: str, requests: Sequence[Any]) -> list[Found]:
+        shard = self._shard(collection_name)
+        return [Found(shard.query(_query(request))) for request in requests]
+
+    def retrieve(
+        self, collection_name: str, ids: list[Any], with_payload: Any, with_vectors: Any = False
+    ) -> list[edge.Record]:
+        return self._shard(collection_name).retrieve(ids, with_payload, with_vectors)
+
+    def scroll(
+        self,
+        collection_name: str,
+        scroll_filter: models.Filter | None,
+        limit: int,
+        with_payload: Any,
+        with_vectors: Any = False,
+        offset: Any = None,
+        order_by: models.OrderBy | None = None,
+    ) -> tuple[list[edge.Record], Any]:
+        order = None
+        if order_by:
+            falling = order_by.direction == models.Direction.DESC
+            order = edge.OrderBy(
+                order_by.key, edge.Direction.Desc if falling else edge.Direction.Asc
+            )
+        chosen = _filter(scroll_filter)
+        request = edge.ScrollRequest(offset, limit, chosen, with_payload, with_vectors, order)
+        return self._shard(collection_name).scroll(request)
+
+    def count(self, collection_name: str, count_filter: models.Filter | None) -> models.CountResult:
+        request = edge.CountRequest(filter=_filter(count_filter))
+        return models.CountResult(count=self._shard(collection_name).count(request))
+
+    def flush(self, collection_name: str) -> None:
+        """A write survives a kill at once, and a power cut after this."""
+        self._shard(collection_name).flush()
+
+    def close(self) -> None:
+        self._closed = True
+        while self._shards:
+            self._shards.popitem()[1].close()
