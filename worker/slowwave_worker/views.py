@@ -1,0 +1,115 @@
+"""Records as callers see them."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from slowwave.replies import Edge, Graph, Memory, MemoryDetail, Node, Promotion, Revision
+from slowwave_worker.rules import lifecycle
+from slowwave_worker.rules.policy import Policy
+from slowwave_worker.rules.record import STATEMENT_KINDS, Record
+from slowwave_worker.search.selection import Result
+
+DECAY_POINTS = 40
+
+
+def _fields(record: Record, strength: float, now: datetime) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "user_id": record.user_id,
+        "kind": record.kind,
+        "type": record.type,
+        "tier": record.tier,
+        "status": lifecycle.status(record, now),
+        "text": record.text,
+        "at": record.at,
+        "sources": [{"session_id": s.session_id, "id": s.id} for s in record.sources],
+        "importance": record.importance,
+        "strength": strength,
+        "pinned": record.pinned,
+        "uses": record.uses,
+        "references": lifecycle.references(record),
+        "happened": record.happened,
+        "role": record.role,
+        "name": record.name,
+        "metadata": record.metadata,
+        "subject": record.subject,
+        "attribute": record.attribute,
+        "value": record.value,
+        "negated": record.negated,
+        "valid_from": record.at if record.kind in STATEMENT_KINDS else None,
+        "valid_until": record.valid_until,
+        "superseded_by": record.superseded_by,
+        "distiller": record.distiller,
+    }
+
+
+def memory(record: Record, policy: Policy, now: datetime) -> Memory:
+    return Memory.model_validate(_fields(record, lifecycle.strength(record, policy, now), now))
+
+
+def scored(result: Result, now: datetime) -> Memory:
+    why = {
+        "relevance": result.relevance,
+        "importance": result.record.importance,
+        "strength": result.strength,
+        "recency": result.recency,
+        "tier_weight": result.tier_weight,
+    }
+    fields = _fields(result.record, result.strength, now)
+    return Memory.model_validate(fields | {"text": result.text, "score": result.score, "why": why})
+
+
+def detail(
+    record: Record,
+    history: Sequence[Record],
+    turns: Sequence[Record],
+    policy: Policy,
+    now: datetime,
+) -> MemoryDetail:
+    start, fades = lifecycle.touched_at(record), lifecycle.fades_at(record, policy)
+    end = max(now, fades or now, start + timedelta(days=3 * policy.decay_days))
+    moments = [
+        start + (end - start) * 1.1 * step / DECAY_POINTS for step in range(DECAY_POINTS + 1)
+    ]
+    promotion = Promotion(
+        score=lifecycle.promotion_score(record, policy),
+        threshold=policy.promotion_threshold,
+        old_enough_at=lifecycle.old_enough_at(record, policy),
+        access=lifecycle.access_score(record, policy),
+        reference=lifecycle.reference_score(record, policy),
+        type_bonus=policy.type_bonus[record.type],
+        importance=record.importance,
+    )
+    return MemoryDetail(
+        **dict(memory(record, policy, now)),
+        history=[memory(other, policy, now) for other in history],
+        revisions=[Revision(text=old.text, until=old.until) for old in record.revisions],
+        source_turns=[memory(turn, policy, now) for turn in turns],
+        decay=[(moment, lifecycle.strength(record, policy, moment)) for moment in moments],
+        dormant_at=fades,
+        promotion=promotion if record.kind in ("note", "episode") else None,
+    )
+
+
+def graph(profile: Sequence[Record]) -> Graph:
+    """Subjects and values are the nodes. A value that is also a subject is one node."""
+    nodes: dict[str, Node] = {}
+
+    def node(label: str, *, is_subject: bool = False) -> str:
+        id = label.casefold()
+        nodes.setdefault(id, Node(id=id, label=label, is_subject=False)).is_subject |= is_subject
+        return id
+
+    edges = [
+        Edge(
+            source=node(record.speaker, is_subject=True),
+            target=node(record.value or record.text),
+            relation=record.attribute or record.kind,
+            negated=record.negated,
+            kind=record.kind,
+            memory_id=record.id,
+        )
+        for record in profile
+    ]
+    return Graph(nodes=list(nodes.values()), edges=edges)
