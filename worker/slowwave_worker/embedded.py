@@ -1,0 +1,48 @@
+"""A data folder, opened: its private Redis, its Qdrant Edge shards and its admin key."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import SecretStr
+
+from slowwave_worker.errors import Misconfigured
+from slowwave_worker.pipeline.parts import Clock, Parts
+from slowwave_worker.private_redis import PrivateRedis, write_private
+from slowwave_worker.rules.record import FORMAT
+from slowwave_worker.settings import Settings
+from slowwave_worker.stores.keyring import new_secret
+from slowwave_worker.stores.qdrant import refuse_if_newer
+from slowwave_worker.tasks import Bell
+from slowwave_worker.wiring import connect, wall_clock
+
+
+@contextmanager
+def open_folder(
+    data: Path, settings: Settings, clock: Clock = wall_clock
+) -> Iterator[tuple[Parts, Bell]]:
+    # Checked first, from a plain file, because merely opening either engine writes to its files.
+    if (stamp := data / "format").exists():
+        refuse_if_newer(int(stamp.read_text()), str(data))
+    data.mkdir(parents=True, exist_ok=True)
+    data.chmod(0o700)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(data / "lock", timeout=0, mode=0o600))
+        except Timeout:
+            raise Misconfigured(f"another Slowwave is running on {data}: stop it first") from None
+        write_private(stamp, f"{FORMAT}\n")
+        redis = stack.enter_context(PrivateRedis(data))
+        given = {"redis_url": redis.url, "admin_key": settings.admin_key or _admin_key(data)}
+        parts, bell = stack.enter_context(
+            connect(settings.model_copy(update=given), data / "qdrant", clock)
+        )
+        parts.leases.revoke_all()
+        yield parts, bell
+
+
+def _admin_key(data: Path) -> SecretStr:
+    if not (path := data / "admin.key").exists():
+        write_private(path, new_secret() + "\n")
+    return SecretStr(path.read_text().strip())

@@ -1,0 +1,258 @@
+"""The distil job: segments of indexed turns become episodes, notes and the profile."""
+
+import random
+from collections.abc import Sequence
+from datetime import timedelta
+
+import numpy as np
+import structlog
+from msgspec.structs import replace
+from redis.client import Pipeline
+
+from slowwave_worker.distil.claims import Claim, as_record
+from slowwave_worker.encoders.embedders import Floats, unit
+from slowwave_worker.encoders.encoder import Passage, Probe
+from slowwave_worker.errors import DistilError, LeaseLost, ModelPaused, UnusableReply
+from slowwave_worker.pipeline.ledger import Ledger, writing
+from slowwave_worker.pipeline.parts import Parts
+from slowwave_worker.pipeline.statements import revise
+from slowwave_worker.rules import lifecycle, supersession
+from slowwave_worker.rules.ids import tenant_of
+from slowwave_worker.rules.record import STATEMENT_KINDS, Record
+from slowwave_worker.rules.segments import Segment, Waiting, next_segments
+from slowwave_worker.rules.text import differ_in_detail, is_small_talk
+from slowwave_worker.stores.backlog import WINDOW
+from slowwave_worker.stores.leases import Lease
+from slowwave_worker.stores.parking import Parked
+from slowwave_worker.stores.points import DENSE, from_turn, of_kind, vectors_of
+from slowwave_worker.stores.store import Search, Shelves
+
+log = structlog.get_logger()
+
+PAUSED = "model-paused"
+LAST_ERROR = "model-error"
+SEGMENTS_WITHOUT_A_MODEL = 16
+KNOWN_STATEMENTS = 8
+RESTATEMENT = 0.9
+REWORDING = 0.7  # enough, between two statements drawn from one turn
+TRIES, TRIES_IF_UNUSABLE = 5, 3
+LONGEST_BACKOFF_S = 30
+
+
+def backoff_s(base_s: float, failures: int) -> float:
+    return float(
+        min(base_s * 2 ** min(failures - 1, 16), LONGEST_BACKOFF_S) * random.uniform(0.5, 1)
+    )
+
+
+def _segments(parts: Parts, owner: str) -> list[Segment]:
+    waiting = parts.backlog.waiting(owner)
+    # With a full window, the oldest may hide a session that is ready, so they do not wait.
+    crowded = waiting[0].arrived if len(waiting) == WINDOW else 0
+    return next_segments(waiting, parts.settings, max(crowded, parts.backlog.flushed(owner)))
+
+
+def next_due(parts: Parts, owner: str) -> float | None:
+    return next((max(segment.due, parts.seconds()) for segment in _segments(parts, owner)), None)
+
+
+def distil(parts: Parts, owner: str, claim: Lease) -> None:
+    """Distil the owner's next segment; or, where that costs no call, several."""
+    due = [segment for segment in _segments(parts, owner) if segment.due <= parts.seconds()]
+    due = due[: 1 if parts.distiller.calls_a_model else SEGMENTS_WITHOUT_A_MODEL]
+    if not due:
+        return None
+    shelves = parts.store.of(owner)
+    waiting = [turn for segment in due for turn in segment.turns]
+    stored = shelves.get(turn.turn_id for turn in waiting)
+    claims: list[Claim] = []
+    for segment in due:
+        turns = [t for w in segment.turns if (t := stored.get(w.turn_id)) and not t.forgotten]
+        try:
+            claims += _read(parts, shelves, turns)
+        except DistilError as error:
+            return _after_failure(parts, claim, segment, turns[0], error)
+        except (ValueError, LookupError, ArithmeticError) as error:
+            log.exception("distiller_failed")
+            failure = UnusableReply(f"the distiller failed ({type(error).__name__})")
+            return _after_failure(parts, claim, segment, turns[0], failure)
+    return _store(parts, owner, claim, waiting, claims)
+
+
+def _read(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Claim]:
+    if not parts.distiller.calls_a_model:
+        return parts.distiller.distil(turns, ()).claims
+    if all(is_small_talk(turn.text) for turn in turns):
+        return []
+    tenant, known = turns[0].tenant, _related(parts, shelves, turns)
+    parts.meters.add("llm_calls", tenant)
+    answer = parts.distiller.distil(turns, known)
+    parts.meters.add("llm_prompt_tokens", tenant, answer.prompt_tokens)
+    parts.meters.add("llm_completion_tokens", tenant, answer.completion_tokens)
+    parts.meters.retract(f"{LAST_ERROR}:{tenant}", LAST_ERROR)
+    return answer.claims
+
+
+def _nearest(
+    shelves: Shelves, vectors: Sequence[Floats], each: int
+) -> list[list[tuple[str, float]]]:
+    search = Search(("distilled",), DENSE, each, labels=[*map(of_kind, STATEMENT_KINDS)])
+    found = shelves.search([(Probe(vector), search) for vector in vectors])
+    return [[(str(hit.id), hit.score) for hit in hits] for hits in found]
+
+
+def _related(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Record]:
+    """The current statements closest to any of the user's turns."""
+    _, sketches = shelves.sketched(turn.id for turn in turns if turn.role == "user")
+    vectors = vectors_of([s for s in sketches.values() if s.thumb], parts.encoder.dimensions)
+    hits = [hit for found in _nearest(shelves, list(vectors), KNOWN_STATEMENTS) for hit in found]
+    ranked = dict.fromkeys(id for id, _ in sorted(hits, key=lambda hit: -hit[1]))
+    records, own = shelves.get(ranked), {turn.id for turn in turns}
+    return [
+        record
+        for id in ranked
+        if (record := records.get(id))
+        and not record.is_outdated(turns[-1].at)
+        and not (record.sources and all(source.turn in own for source in record.sources))
+    ][:KNOWN_STATEMENTS]
+
+
+def _store(
+    parts: Parts, owner: str, claim: Lease, waiting: list[Waiting], claims: list[Claim]
+) -> None:
+    encoded = parts.encoder.passages([claim.text for claim in claims])
+    claims = [claim for claim in claims if encoded[claim.text]]
+    with writing(parts, owner, claim) as ledger:
+        ledger.encoded = encoded
+        _replace_distillate(ledger, [turn.turn_id for turn in waiting], claims)
+        try:
+            ledger.commit()
+        except LeaseLost:
+            # The write may have landed after its successor's. Distilling again sweeps it away.
+            pipe = parts.redis.pipeline()
+            parts.backlog.add_waiting(pipe, owner, waiting, parts.seconds())
+            pipe.execute()
+            raise
+
+        def acknowledge(pipe: Pipeline) -> None:
+            parts.backlog.clear_waiting(pipe, owner, waiting)
+            parts.backlog.clear_failures(pipe, "distil", owner)
+
+        parts.meters.save()
+        claim.commit(acknowledge)
+    log.info("segment_distilled", turns=len(waiting), records=len(claims))
+
+
+def _is_tended(record: Record) -> bool:
+    return bool(
+        record.pinned
+        or record.uses
+        or record.revisions
+        or record.restored_at
+        or (record.ends and not record.passing)
+    )
+
+
+def _replace_distillate(ledger: Ledger, turn_ids: list[str], claims: list[Claim]) -> None:
+    """Whatever was distilled from these turns before makes way, so a retry adds no second copy."""
+    name = ledger.parts.distiller.name
+    turns = ledger.shelves.get(turn_ids)
+    ledger.put(*(replace(turn, distiller=name) for turn in ledger.track(turns.values())))
+    labels = [from_turn(t.sources[0].session_id, t.sources[0].id) for t in turns.values()]
+    earlier = [
+        r for r in ledger.shelves.find(labels, ["distilled", "forgotten"]) if r.kind != "turn"
+    ]
+    stale = [record for record in ledger.track(earlier) if not _is_tended(record)]
+    stale_ids = {record.id for record in stale}
+    summarised = {
+        s.turn for r in earlier if r.kind == "episode" and r.id not in stale_ids for s in r.sources
+    }
+
+    records = [as_record(claim, name) for claim in claims]
+    ledger.delete(*(record for record in stale if record.kind == "episode"))
+    ledger.put(*(r for r in records if r.kind == "episode" and r.sources[0].turn not in summarised))
+
+    before = [record for record in stale if record.kind != "episode"]
+    added = _as_restatements(ledger, [record for record in records if record.kind != "episode"])
+    settled = revise(ledger, before, [*supersession.without_turns(before, set(turn_ids)), *added])
+    kept = {record.id for record in settled}
+    for claim, record in zip(claims, records, strict=True):
+        for cited in ledger.get(claim.cites if record.id in kept else ()):
+            still = tuple(id for id in cited.cited_by if id not in stale_ids - kept)
+            ledger.put(lifecycle.cite(replace(cited, cited_by=still), record))
+
+
+def _as_restatements(ledger: Ledger, new: list[Record]) -> list[Record]:
+    """Give a statement the wording of one that means the same, so that settling merges them."""
+    scale = ledger.parts.encoder.scale
+    vectors = [_vector(ledger.encoded[record.text]) for record in new]
+    nearest = _nearest(ledger.shelves, vectors, 3)
+    stored = {r.id: r for r in ledger.get(id for hits in nearest for id, _ in hits)}
+    worded: list[Record] = []
+    for record, vector, hits in zip(new, vectors, nearest, strict=True):
+        others = [(stored[id], cosine) for id, cosine in hits if id in stored]
+        others += [(other, float(vector @ v)) for other, v in zip(worded, vectors, strict=False)]
+        for other, cosine in others:
+            reread = other.id in stored and any(
+                s.turn == record.sources[0].turn for s in other.sources
+            )
+            if (
+                cosine >= scale.cosine_at(REWORDING if reread else RESTATEMENT)
+                and supersession.are_comparable(record, other)
+                and other.id not in record.replaces
+                and (
+                    reread
+                    or supersession.gist(record) <= supersession.terms(other.text)
+                    or not record.attribute
+                )
+                and not differ_in_detail(record.text, other.text)
+            ):
+                record = replace(record, text=other.text)
+                break
+        worded.append(record)
+    return worded
+
+
+def _vector(passages: list[Passage]) -> Floats:
+    return unit(np.sum([passage.dense for passage in passages], axis=0))
+
+
+def _after_failure(
+    parts: Parts, claim: Lease, segment: Segment, turn: Record, error: DistilError
+) -> None:
+    """Wait and try again; in the end, park the segment. It is never taken as empty."""
+    owner, settings = turn.owner.key, parts.settings
+    parts.meters.add("llm_failures", tenant_of(owner))
+    parts.meters.save()
+    parts.meters.post(f"{LAST_ERROR}:{turn.tenant}", str(error), 86_400)
+    log.warning("distil_failed", reason=str(error))
+    if isinstance(error, ModelPaused):
+        least = error.retry_after_s or 0
+        failures = 1 if least else parts.backlog.count_failure("distil", "throttled", lasts_s=60)
+        wait = least + backoff_s(settings.retry_s, failures)
+        parts.meters.post(PAUSED, str(error), wait)
+        # Status goes on saying so through the next try, which alone can tell that it is over.
+        parts.meters.post(LAST_ERROR, str(error), wait + 60)
+        return
+    failures = parts.backlog.count_failure("distil", owner)
+    unusable = isinstance(error, UnusableReply)
+    if failures < (TRIES_IF_UNUSABLE if unusable else TRIES):
+        claim.linger(0 if unusable else backoff_s(settings.retry_s, failures))
+        return
+    work = Parked(
+        stage="distil",
+        tenant=turn.tenant,
+        user_id=turn.user_id,
+        reason=str(error),
+        at=parts.clock(),
+        retry_at=None if unusable else parts.clock() + timedelta(seconds=settings.parked_retry_s),
+        waiting=tuple(segment.turns),
+    )
+
+    def park(pipe: Pipeline) -> None:
+        parts.backlog.clear_waiting(pipe, owner, segment.turns)
+        parts.backlog.clear_failures(pipe, "distil", owner)
+        parts.parking.add(pipe, work)
+
+    claim.commit(park)
+    log.warning("segment_parked", turns=len(segment.turns), reason=str(error))

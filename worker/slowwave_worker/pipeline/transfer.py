@@ -1,0 +1,154 @@
+"""Export and restore, as JSON Lines: a header, then keys, records and parked work."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+
+import msgspec
+from pydantic import TypeAdapter
+
+from slowwave.fields import Id, Tenant
+from slowwave.replies import Restored
+from slowwave_worker.errors import Invalid
+from slowwave_worker.pipeline.ledger import writing
+from slowwave_worker.pipeline.parts import Parts
+from slowwave_worker.rules.ids import PLACE_BITS, Owner, position_of
+from slowwave_worker.rules.record import FORMAT, Record
+from slowwave_worker.stores.backlog import as_waiting
+from slowwave_worker.stores.keyring import StoredKey
+from slowwave_worker.stores.parking import Parked
+from slowwave_worker.stores.points import EVERY, from_turn
+
+OWNER = TypeAdapter(tuple[Tenant, Id])
+
+
+class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """Each line has one of these. The last is `end`, so that a file cut short can be told."""
+
+    slowwave_format: int | None = None
+    key: StoredKey | None = None
+    record: Record | None = None
+    parked: Parked | None = None
+    end: bool = False
+
+
+def export(parts: Parts, tenant: str | None, user_id: str | None) -> Iterator[Line]:
+    """Everything of one user, of one tenant or, with neither, of the whole store."""
+    if tenant and user_id:
+        owners = {Owner(tenant, user_id)}
+    else:
+        owners = {owner for owner in parts.store.every_owner() if tenant in (None, owner.tenant)}
+        owners |= {
+            item.turn.owner
+            for key in parts.backlog.owners(tenant)
+            for item in parts.backlog.peek(key, 1)
+        }
+    yield Line(slowwave_format=FORMAT)
+    if not user_id:
+        yield from (Line(key=key) for key in parts.keyring.all(tenant))
+    for owner in sorted(owners):
+        # Read before the store, so that a turn indexed meanwhile is in one or the other.
+        queued = {item.turn.id: item.turn for item in parts.backlog.peek(owner.key)}
+        for record in parts.store.of(owner).all():
+            queued.pop(record.id, None)
+            yield Line(record=record)
+        yield from (Line(record=turn) for turn in queued.values())
+    yield from (Line(parked=w) for w in parts.parking.scan(tenant, user_id) if w.stage != "distil")
+    yield Line(end=True)
+
+
+def _read(raw: bytes, tenant: str | None) -> Line:
+    line = msgspec.json.decode(raw, type=Line)
+    if (line.slowwave_format or 0) > FORMAT:
+        raise ValueError(f"the export is in format {line.slowwave_format}: upgrade Slowwave")
+    records = (
+        [line.record]
+        if line.record
+        else [q.turn for q in line.parked.queued]
+        if line.parked
+        else []
+    )
+    for held in filter(None, [line.key, line.parked, *records]):
+        OWNER.validate_python((held.tenant, getattr(held, "user_id", None) or "?"))
+        if tenant not in (None, held.tenant):
+            raise ValueError("it belongs to another tenant")
+    for record in records:
+        for id in (
+            record.id,
+            record.superseded_by or record.id,
+            *record.replaces,
+            *(s.turn for s in record.sources),
+        ):
+            if str(UUID(id)) != id or position_of(id)[1]:
+                raise ValueError("an id is not one of Slowwave's")
+        is_turn = record.kind == "turn"
+        if is_turn != bool(position_of(record.id)[0] % (1 << PLACE_BITS)) or (
+            is_turn and not record.sources
+        ):
+            raise ValueError("its id or sources do not fit its kind")
+        times = [getattr(record, name) for name in record.__struct_fields__] + [
+            s.at for s in record.sources
+        ]
+        if any(getattr(time, "tzinfo", True) is None for time in times):
+            raise ValueError("a time has no offset")
+        if line.parked and record.owner != (line.parked.tenant, line.parked.user_id):
+            raise ValueError("it holds another user's turn")
+    return line
+
+
+def restore(parts: Parts, tenant: str | None, body: bytes, first_line: int) -> Restored:
+    """Add what the store lacks. Nothing that it has, or has forgotten, is overwritten."""
+    lines = []
+    for number, raw in enumerate(body.splitlines(), first_line):
+        try:
+            lines += [_read(raw, tenant)] if raw.strip() else []
+        except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+            raise Invalid(f"line {number}", str(error).splitlines()[0]) from None
+    by_owner: dict[Owner, list[Record]] = defaultdict(list)
+    restored, pipe = 0, parts.redis.pipeline()
+    for line in lines:
+        if line.record:
+            by_owner[line.record.owner].append(line.record)
+        elif line.key:
+            restored += parts.keyring.add(line.key)
+        elif line.parked:
+            parts.parking.add(pipe, line.parked)
+    restored += sum(pipe.execute())
+    restored += sum(_restore_records(parts, owner, records) for owner, records in by_owner.items())
+    offered = sum(bool(line.record or line.key or line.parked) for line in lines)
+    return Restored(restored=restored, skipped=offered - restored)
+
+
+def _restore_records(parts: Parts, owner: Owner, records: Sequence[Record]) -> int:
+    taken = parts.store.owners_of([record.id for record in records])
+    encoded = parts.encoder.passages([record.text for record in records if record.id not in taken])
+    with writing(parts, owner.key) as ledger:
+        taken = parts.store.owners_of([record.id for record in records])
+        labels = {from_turn(s.session_id, s.id) for record in records for s in record.sources}
+        turns = {
+            (turn.sources[0].session_id, turn.sources[0].id): turn
+            for turn in ledger.shelves.find(labels, EVERY)
+            if turn.kind == "turn"
+        }
+
+        def is_superfluous(record: Record) -> bool:
+            """Whether a turn that it rests on is forgotten here, or is here under another id."""
+            here = (
+                (source, turns.get((source.session_id, source.id))) for source in record.sources
+            )
+            return any(
+                turn and ((turn.forgotten and not record.forgotten) or turn.id != source.turn)
+                for source, turn in here
+            )
+
+        new = [r for r in records if r.id not in taken and not is_superfluous(r)]
+        ledger.encoded = encoded
+        ledger.put(*new)
+        ledger.commit()
+        unread = [
+            as_waiting(r) for r in new if r.kind == "turn" and not r.distiller and not r.forgotten
+        ]
+        ledger.lease.commit(
+            lambda p: parts.backlog.add_waiting(p, owner.key, unread, parts.seconds())
+        )
+    return len(new)
