@@ -1,0 +1,3 @@
+from slowwave_api.cli import main
+
+main()

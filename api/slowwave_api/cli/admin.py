@@ -1,0 +1,146 @@
+"""Commands that look after a running service."""
+
+from json import dumps
+from typing import Annotated, Any
+
+import typer
+
+from slowwave_api.cli import options, terminal
+from slowwave_api.cli.options import AnyUser, Data, Json, connect
+
+app = typer.Typer()
+keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+app.add_typer(keys, name="keys")
+
+
+@app.command()
+def status(json: Json = False, data: Data = None) -> None:
+    """Show the backlog, parked work, the last sweep and the model's use."""
+    terminal.counts(connect(data).status(), json)
+
+
+@app.command()
+def console(data: Data = None) -> None:
+    """Print a link that opens the console, signed in."""
+    client = connect(data)
+    print(client.url + client.sign_in().path)
+
+
+@app.command()
+def flush(user: AnyUser = None, timeout: float = 60, json: Json = False, data: Data = None) -> None:
+    """Wait until all that was published is indexed and distilled."""
+    reply = connect(data).flush(user, timeout_s=timeout)
+    terminal.counts(reply, json)
+    raise typer.Exit(not reply.done)
+
+
+@app.command()
+def sweep(
+    user: AnyUser = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Change nothing.")] = False,
+    now: Annotated[
+        str | None, typer.Option(help="With --dry-run: look ahead to this date.")
+    ] = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Apply promotion and fading now, or see what would change by a date."""
+    terminal.counts(connect(data).sweep(user, dry_run=dry_run, now=now), json)
+
+
+@app.command()
+def parked(
+    user: AnyUser = None,
+    discard: Annotated[str | None, typer.Option(metavar="ID", help="Throw this one away.")] = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """List the work that failed and was set aside."""
+    client = connect(data)
+    if discard:
+        client.discard(discard)
+    reply = client.parked(user)
+    if json:
+        return terminal.as_json(reply)
+    rows = (
+        (w.id, f"{w.at:%Y-%m-%d %H:%M}", w.user_id, w.stage, w.turns, w.reason)
+        for w in reply.parked
+    )
+    return terminal.table(
+        ("id", "at", "user", "stage", "turns", "reason"), rows, empty="Nothing is parked."
+    )
+
+
+@app.command()
+def replay(user: AnyUser = None, json: Json = False, data: Data = None) -> None:
+    """Queue parked work again."""
+    reply = connect(data).replay(user)
+    terminal.as_json(reply) if json else print(f"Queued {reply.turns:,} turns.")
+
+
+@app.command()
+def redistil(user: AnyUser = None, json: Json = False, data: Data = None) -> None:
+    """Have the distiller now in use read the turns that another one read."""
+    reply = connect(data).redistil(user)
+    terminal.as_json(reply) if json else print(f"Queued {reply.turns:,} turns.")
+
+
+@app.command()
+def doctor(json: Json = False, data: Data = None) -> None:
+    """Check Redis, Qdrant, the embedder and the model, and say how to mend each."""
+    from slowwave_worker.doctor import examine
+
+    settings = options.settings()
+    embedded = options.is_embedded(data, settings)
+    if embedded:
+        settings = settings.model_copy(update={"redis_url": options.saved(data, "redis.url")})
+    findings = list(examine(settings, embedded=embedded))
+    if json:
+        print(dumps({"findings": [finding._asdict() for finding in findings]}))
+    else:
+        rows = ((f.part, "ok" if f.ok else "FAULT", f.detail) for f in findings)
+        terminal.table(("part", "state", "detail"), rows)
+    raise typer.Exit(not all(finding.ok for finding in findings))
+
+
+@keys.command("create")
+def create_key(
+    tenant: Annotated[str | None, typer.Option(help="The default is your own key's.")] = None,
+    scope: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--scope",
+            "--scopes",
+            help="publish, recall or admin; repeat, or join with commas.  [default: publish,recall]",
+        ),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Make a key, and print its secret this once."""
+    scopes: Any = [one.strip() for listed in scope for one in listed.split(",")] if scope else None
+    key = connect(data).create_key(tenant=tenant, scopes=scopes, name=name)
+    if json:
+        return terminal.as_json(key)
+    typer.echo(
+        f"Key {key.id} may {', '.join(key.scopes)} in tenant {key.tenant}. Keep it now:", err=True
+    )
+    return print(key.secret)
+
+
+@keys.command("list")
+def list_keys(json: Json = False, data: Data = None) -> None:
+    """List the keys, without their secrets."""
+    reply = connect(data).keys()
+    if json:
+        return terminal.as_json(reply)
+    rows = ((k.id, k.tenant, ",".join(k.scopes), k.created_at.date(), k.name) for k in reply.keys)
+    return terminal.table(("id", "tenant", "scopes", "made", "name"), rows, empty="No keys.")
+
+
+@keys.command("revoke")
+def revoke_key(key_id: str, json: Json = False, data: Data = None) -> None:
+    """Revoke a key, at once."""
+    reply = connect(data).revoke_key(key_id)
+    terminal.as_json(reply) if json else print("Revoked.")

@@ -1,0 +1,142 @@
+"""Commands that read and change a user's memory."""
+
+from typing import Annotated, Any
+
+import typer
+
+from slowwave_api.cli import terminal
+from slowwave_api.cli.options import Data, Json, User, Yes, connect
+
+app = typer.Typer()
+
+
+def _option(help: str, *names: str) -> Any:
+    return typer.Option(*names, help=help)
+
+
+Kinds = Annotated[list[str] | None, _option("turn, episode, note, fact, preference or constraint.")]
+Limit = Annotated[int | None, _option("At most this many.", "--limit", "-n")]
+
+
+@app.command()
+def recall(
+    query: str,
+    user: User,
+    session: Annotated[str | None, _option("Add this session's latest turns.")] = None,
+    mode: Annotated[str | None, _option("execution, planning or brainstorming.")] = None,
+    kind: Kinds = None,
+    limit: Limit = None,
+    now: Annotated[str | None, _option("Ask as from this date.")] = None,
+    context: Annotated[bool, _option("Print the prompt-ready text.", "--context")] = False,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Show what a query brings back, with each score's terms. Counts as no use."""
+    given: dict[str, Any] = {"mode": mode, "kinds": kind}
+    reply = connect(data).recall(
+        user, query, session_id=session, limit=limit, now=now, reinforce=False, **given
+    )
+    if json:
+        terminal.as_json(reply)
+    elif context:
+        print(reply.context)
+    else:
+        terminal.scores(reply.memories)
+        for title, listed in (("Constraints", reply.constraints), ("Latest turns", reply.working)):
+            if listed:
+                terminal.table(("", ""), ((m.at.date(), m.text) for m in listed), title)
+        print("\nrel: relevance, imp: importance, str: strength, rec: recency, tier: tier weight")
+        print(f"{reply.mode}, {reply.tokens} tokens{', cut short by the deadline' * reply.partial}")
+
+
+@app.command()
+def profile(
+    user: User,
+    as_of: Annotated[str | None, _option("As it stood on this date.")] = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Show a user's facts, preferences and constraints."""
+    reply = connect(data).profile(user, as_of=as_of)
+    if json:
+        return terminal.as_json(reply)
+    rows = (
+        (
+            m.kind,
+            m.subject,
+            "not " * m.negated + (m.attribute or ""),
+            m.value or m.text,
+            m.at.date(),
+            len(m.sources),
+        )
+        for m in reply.memories
+    )
+    columns = ("kind", "subject", "attribute", "value", "since", "sources")
+    return terminal.table(columns, rows, empty="The profile is empty.")
+
+
+@app.command()
+def memories(
+    user: User,
+    kind: Kinds = None,
+    tier: Annotated[str | None, _option("working, episodic or semantic.")] = None,
+    status: Annotated[str | None, _option("active, dormant or superseded.")] = None,
+    session: Annotated[str | None, _option("Only this session.")] = None,
+    limit: Limit = 50,
+    cursor: Annotated[str | None, _option("Go on from an earlier page.")] = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """List a user's memories, newest first."""
+    given: dict[str, Any] = {"kind": kind, "tier": tier, "status": status}
+    reply = connect(data).memories(user, session_id=session, limit=limit, cursor=cursor, **given)
+    if json:
+        return terminal.as_json(reply)
+    rows = ((m.id, m.at.date(), m.tier, terminal.label(m), m.text) for m in reply.memories)
+    terminal.table(("id", "said", "tier", "kind", "text"), rows, empty="No memories.")
+    return print(f"More: --cursor {reply.next_cursor}") if reply.next_cursor else None
+
+
+@app.command()
+def users(
+    prefix: Annotated[str, typer.Argument()] = "",
+    limit: Limit = 100,
+    cursor: Annotated[str | None, _option("Go on from an earlier page.")] = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """List users whose ids start with PREFIX."""
+    reply = connect(data).users(prefix, limit=limit, cursor=cursor)
+    if json:
+        return terminal.as_json(reply)
+    rows = ((u.user_id, u.records, u.last_at and u.last_at.date()) for u in reply.users)
+    terminal.table(("user", "records", "last heard"), rows, empty="No users.")
+    return print(f"More: --cursor {reply.next_cursor}") if reply.next_cursor else None
+
+
+@app.command()
+def forget(memory_id: str, yes: Yes = False, json: Json = False, data: Data = None) -> None:
+    """Forget one memory, for good. Asks first."""
+    client = connect(data)
+    if not yes:
+        text = terminal.plain(client.memory(memory_id).text[: terminal.CELL_CHARS])
+        typer.confirm(f'Forget "{text}"?', abort=True, err=True)
+    terminal.counts(client.forget(memory_id), json)
+
+
+@app.command()
+def erase(
+    user: User,
+    session: Annotated[str | None, _option("Only this session.")] = None,
+    turn: Annotated[str | None, _option("With --session: only this turn.")] = None,
+    yes: Yes = False,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Erase a user, a session or a turn, with all that came of it. Asks first."""
+    client = connect(data)
+    named = (("turn", turn), ("session", session), ("user", user))
+    what = " of ".join(f"{noun} {id!r}" for noun, id in named if id is not None)
+    if not yes:
+        typer.confirm(f"Erase {what}? This cannot be undone.", abort=True, err=True)
+    terminal.counts(client.erase(user, session, turn), json)

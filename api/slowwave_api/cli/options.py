@@ -1,0 +1,70 @@
+"""The options that several commands share, and the server that they lead to."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from slowwave import Client
+    from slowwave_worker.settings import Settings
+
+DEFAULT_DATA = Path("~/.slowwave")
+DEFAULT_PORT = 8420
+
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="SLOWWAVE_DATA", help=f"The embedded server's folder.  [default: {DEFAULT_DATA}]"
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+User = Annotated[str, typer.Option("--user", "-u", help="The user's id.")]
+AnyUser = Annotated[str | None, typer.Option("--user", "-u", help="Only this user.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def folder(data: Path | None) -> Path:
+    return (data or DEFAULT_DATA).expanduser().absolute()
+
+
+def saved(data: Path | None, name: str) -> str | None:
+    """A line that the embedded server wrote into its folder."""
+    path = folder(data) / name
+    return path.read_text().strip() if path.exists() else None
+
+
+def connect(data: Path | None) -> "Client":
+    """A client for the server that the environment names, or else for the embedded one."""
+    from slowwave import Client
+    from slowwave_worker.errors import Misconfigured
+
+    own = saved(data, "api.url")
+    url = os.environ.get("SLOWWAVE_URL", "").rstrip("/") or own
+    # The folder's key is for the folder's server, and is never sent to another.
+    is_own = url and url.replace("//localhost:", "//127.0.0.1:") == own
+    key = os.environ.get("SLOWWAVE_API_KEY") or os.environ.get("SLOWWAVE_ADMIN_KEY")
+    if not (key := key or (saved(data, "admin.key") if is_own else None)):
+        raise Misconfigured(
+            "set SLOWWAVE_API_KEY"
+            if url
+            else f"no server has run on {folder(data)}. Start one with `slowwave serve`, name its "
+            "folder with --data, or set SLOWWAVE_URL and SLOWWAVE_API_KEY."
+        )
+    return Client(url, key, retries=1)
+
+
+def settings() -> "Settings":
+    """The settings, with logging set up by them."""
+    from slowwave_worker.logs import configure_logging
+    from slowwave_worker.settings import load_settings
+
+    loaded = load_settings()
+    configure_logging(loaded.log_level)
+    return loaded
+
+
+def is_embedded(data: Path | None, loaded: "Settings") -> bool:
+    """For commands that open the stores themselves: a folder, unless the environment names both."""
+    return data is not None or not (loaded.redis_url and loaded.qdrant_url)

@@ -1,0 +1,136 @@
+"""Commands that move data in and out, and rebuild the store."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from slowwave_api.cli import options, terminal
+from slowwave_api.cli.options import AnyUser, Data, Json, User, Yes, connect
+
+if TYPE_CHECKING:
+    from slowwave_worker.pipeline.parts import Parts
+
+app = typer.Typer()
+
+Existing = Annotated[Path, typer.Argument(exists=True, dir_okay=False)]
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    with terminal.progress() as bars:
+        bar = bars.add_task(title, total=None)
+        yield lambda done, total: bars.update(bar, completed=done, total=total)
+
+
+@app.command("import")
+def import_chats(
+    file: Existing,
+    user: User,
+    wait: Annotated[bool, typer.Option(help="Wait until it is all distilled.")] = True,
+    yes: Yes = False,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Bring in a ChatGPT or Claude export, or OpenAI-style JSON or JSON Lines."""
+    from slowwave_api.imports import importer
+
+    client = connect(data)
+    if (distiller := client.flush(user, timeout_s=0).distiller).startswith("llm:"):
+        calls, tokens = importer.estimate(file)
+        typer.echo(
+            f"Expect about {tokens:,} prompt tokens in {calls:,} calls to {distiller[4:]}.",
+            err=True,
+        )
+        if not yes and sys.stdin.isatty():
+            typer.confirm("Go on?", abort=True, err=True)
+    with _bar("Reading") as progress:
+        report = importer.publish_file(client, user, file, progress, terminal.complain)
+    if wait:
+        with _bar("Remembering") as progress:
+            importer.wait_for(client, user, report, progress)
+    terminal.counts(report, json)
+    raise typer.Exit(bool(report.bad_records or report.parked))
+
+
+@app.command()
+def export(
+    file: Annotated[
+        Path | None, typer.Argument(dir_okay=False, help="[default: standard output]")
+    ] = None,
+    user: AnyUser = None,
+    data: Data = None,
+) -> None:
+    """Write everything but vectors as JSON Lines, for one user or all."""
+    from slowwave_api.backup import export_to
+
+    client = connect(data)
+    if file is None or str(file) == "-":
+        return export_to(client, user, sys.stdout.buffer)
+    # Written aside and moved into place, so that a failed export never replaces a good one.
+    draft = file.with_name(file.name + ".partial")
+    draft.touch(mode=0o600)
+    try:
+        with draft.open("wb") as out:
+            export_to(client, user, out)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+    return None
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, allow_dash=True)],
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Read an export back in. It can be run again: nothing is doubled or overwritten."""
+    from slowwave_api.backup import restore_from
+
+    piped = str(file) == "-"
+    size = 0 if piped else file.stat().st_size
+    with (
+        nullcontext(sys.stdin.buffer) if piped else file.open("rb") as source,
+        _bar("Restoring") as progress,
+    ):
+        reply = restore_from(connect(data), source, lambda done: progress(done, max(size, done)))
+    terminal.counts(reply, json)
+
+
+@contextmanager
+def _stores(data: Path | None) -> Iterator["Parts"]:
+    from slowwave_worker import embedded, wiring
+    from slowwave_worker.errors import Misconfigured
+
+    settings, folder = options.settings(), options.folder(data)
+    own = options.is_embedded(data, settings)
+    if own and not options.saved(data, "format"):
+        raise Misconfigured(f"{folder} holds no store: name the folder with --data")
+    with embedded.open_folder(folder, settings) if own else wiring.connect(settings) as (parts, _):
+        yield parts
+
+
+@app.command()
+def reindex(data: Data = None) -> None:
+    """Embed everything again with SLOWWAVE_EMBEDDER. Resumes if interrupted."""
+    from slowwave_worker.pipeline.rebuilding import rebuild
+
+    with _stores(data) as parts, _bar("Embedding") as progress:
+        rebuild(parts, embed=True, progress=progress)
+    print(
+        f"The store now uses {parts.encoder.embedder.name}. Start Slowwave again with that setting."
+    )
+
+
+@app.command()
+def compact(data: Data = None) -> None:
+    """Rewrite the store's files, so that no byte of what was erased is left."""
+    from slowwave_worker.pipeline.rebuilding import compact as rewrite
+
+    with _stores(data) as parts, _bar("Compacting") as progress:
+        rewrite(parts, progress)
+    print("Compacted. Start Slowwave again.")

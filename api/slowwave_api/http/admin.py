@@ -1,0 +1,124 @@
+"""The routes that run the service."""
+
+import asyncio
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Body, HTTPException, Query, Request
+from fastapi.responses import StreamingResponse
+
+from slowwave import replies
+from slowwave.requests import ForUser, NewKey, Sweep
+from slowwave_api.http import access
+from slowwave_api.http.access import Admin
+from slowwave_api.http.errors import documented
+from slowwave_worker.pipeline import replay, status, sweeping, transfer
+from slowwave_worker.stores.keyring import StoredKey, hash_of, new_secret
+
+router = APIRouter(tags=["admin"])
+
+JSON_LINES = "application/x-ndjson"
+AS_LINES = {
+    "content": {JSON_LINES: {"schema": {"type": "string"}, "example": '{"slowwave_format":1}\n'}}
+}
+UserOrAll = Annotated[ForUser, Body(default_factory=ForUser)]
+
+
+@router.get("/status")
+def read_status(caller: Admin) -> replies.Status:
+    """The tenant's backlog, parked work and use of the model."""
+    return status.status(caller.parts, caller.tenant)
+
+
+@router.post("/sweep")
+def sweep(caller: Admin, request: Annotated[Sweep, Body(default_factory=Sweep)]) -> replies.Swept:
+    """Run what beat runs, and wait. A dry run changes nothing, and may look ahead."""
+    return sweeping.sweep(caller.parts, caller.tenant, request)
+
+
+@router.post("/replay")
+def replay_parked(caller: Admin, request: UserOrAll) -> replies.Queued:
+    """Queue parked work again."""
+    return replies.Queued(turns=replay.replay(caller.parts, caller.tenant, request.user_id))
+
+
+@router.post("/redistil")
+def redistil(caller: Admin, request: UserOrAll) -> replies.Queued:
+    """Queue the turns that the distiller now in use has not read."""
+    return replies.Queued(turns=replay.redistil(caller.parts, caller.tenant, request.user_id))
+
+
+@router.get("/parked")
+def list_parked(caller: Admin, request: Annotated[ForUser, Query()]) -> replies.ParkedWork:
+    """The work that is parked, and why."""
+    found = sorted(caller.parts.parking.scan(caller.tenant, request.user_id), key=lambda w: w.at)
+    return replies.ParkedWork(
+        parked=[replies.Parked.model_validate(w, from_attributes=True) for w in found]
+    )
+
+
+@router.delete("/parked/{id}", responses=documented(404))
+def discard_parked(caller: Admin, id: str) -> replies.Done:
+    """Throw away one piece of parked work."""
+    replay.discard(caller.parts, caller.tenant, id)
+    return replies.Done()
+
+
+@router.post("/keys", status_code=201)
+def create_key(caller: Admin, request: NewKey) -> replies.Key:
+    """Make a key. Only the server's admin key may make one for another tenant."""
+    tenant, secret = request.tenant or caller.tenant, new_secret()
+    if caller.reach not in (None, tenant):
+        raise HTTPException(403, "only the server's admin key makes keys for other tenants")
+    key = StoredKey(hash_of(secret), tenant, request.scopes, request.name, caller.parts.clock())
+    caller.parts.keyring.add(key)
+    return replies.Key.model_validate(key, from_attributes=True).model_copy(
+        update={"secret": secret}
+    )
+
+
+@router.get("/keys")
+def list_keys(caller: Admin) -> replies.Keys:
+    """The tenant's keys; for the server's admin key, everyone's."""
+    keys = caller.parts.keyring.all(caller.reach)
+    return replies.Keys(
+        keys=[replies.Key.model_validate(key, from_attributes=True) for key in keys]
+    )
+
+
+@router.delete("/keys/{id}", responses=documented(404))
+def revoke_key(caller: Admin, id: str) -> replies.Done:
+    """Revoke a key, at once and on every process."""
+    caller.parts.keyring.revoke(caller.reach, id)
+    return replies.Done()
+
+
+@router.post("/sign-in")
+def sign_in(caller: Admin) -> replies.SignIn:
+    """A link that opens the console, signed in for twelve hours."""
+    if not caller.is_operator:
+        raise HTTPException(
+            403, "this takes the server's admin key; paste any other into the console"
+        )
+    return access.sign_in(caller.parts)
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: AS_LINES})
+def export(caller: Admin, request: Annotated[ForUser, Query()]) -> StreamingResponse:
+    """One user's records, or the tenant's; for the server's admin key, every tenant's."""
+    tenant = caller.tenant if request.user_id else caller.reach
+    lines = transfer.export(caller.parts, tenant, request.user_id)
+    pieces: Iterator[bytes] = iter(
+        lambda: msgspec.json.Encoder().encode_lines(islice(lines, 500)), b""
+    )
+    # The first piece is read now, while a store that is down can still be answered with a 503.
+    return StreamingResponse(chain([next(pieces)], pieces), media_type=JSON_LINES)
+
+
+@router.post("/restore", openapi_extra={"requestBody": AS_LINES})
+async def restore(caller: Admin, request: Request, first_line: int = 1) -> replies.Restored:
+    """Restore whole lines of an export. What the store has, or has forgotten, is left alone."""
+    body = await request.body()
+    return await asyncio.to_thread(transfer.restore, caller.parts, caller.reach, body, first_line)
