@@ -1,0 +1,218 @@
+"""The fault drill: publish while killing and stalling every part, then count what is stored."""
+
+import json
+import os
+import random
+import re
+import signal
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import typer
+from redis import Redis, RedisError
+
+from slowwave import Client, Inbox, SlowwaveError
+from slowwave_worker.private_redis import free_port
+from tests.support.model import Raw, ScriptedModel, answer, item, turns_in
+from tests.support.processes import SLOWWAVE, Process, Served, eventually
+from tests.support.scaled import ADMIN_KEY, stores
+
+BATCH = 10
+FACT = re.compile(r"I own crate (\d+)")
+Faults = dict[str, Callable[[], object]]
+
+
+@dataclass
+class Outcome:
+    accepted: int = 0
+    lost: int = 0
+    duplicates: int = 0
+    wrong_owner: int = 0
+    facts_missing: int = 0
+    parked: int = 0
+    slowest_recovery_s: float = 0
+    faults: Counter[str] = field(default_factory=Counter)
+
+
+def _distil(chance: random.Random, request: Any) -> str:
+    """A model that words each answer differently."""
+    verb = chance.choice(["Owns", "The user owns", "I own"])
+    crates = ((n, found[1]) for n, _, text in turns_in(request) if (found := FACT.search(text)))
+    return answer(
+        *(
+            item(f"{verb} crate {crate}.", "owns", f"crate {crate}", turns=[n])
+            for n, crate in crates
+        )
+    )
+
+
+def _model_faults(model: ScriptedModel, lease_s: float) -> Faults:
+    healthy = model.script
+
+    def misbehave(script: Callable[[Any], object]) -> None:
+        end = time.monotonic() + 2
+        model.script = lambda request: (script if time.monotonic() < end else healthy)(request)
+
+    return {
+        "model fails": partial(misbehave, lambda _: Raw(500)),
+        "model hangs": partial(misbehave, lambda _: time.sleep(lease_s + 3) or Raw(504)),
+        "model returns rubbish": partial(misbehave, lambda _: '{"memories": [{"tur'),
+    }
+
+
+def _restart(process: Process) -> None:
+    process.stop(signal.SIGKILL)
+    process.start()
+
+
+def _kill_redis(url: str) -> None:
+    os.kill(_insisting(Redis.from_url(url).info)["process_id"], signal.SIGKILL)
+
+
+@contextmanager
+def _embedded(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client, str, Faults]]:
+    with Served(folder / "data", environment) as served:
+        faults = {
+            "kill the whole process": partial(_restart, served),
+            "kill Redis": partial(_kill_redis, served.redis_url),
+        }
+        yield Client(served.url, served.key), served.redis_url, faults
+
+
+@contextmanager
+def _scaled(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client, str, Faults]]:
+    with ExitStack() as stack:
+        running, port = stack.enter_context(stores(folder)), free_port()
+        environment = environment | running.environment | {"PORT": str(port)}
+        web, worker, other, beat = (
+            stack.enter_context(Process([SLOWWAVE, role], environment, folder / f"{role}.log"))
+            for role in ("web", "worker", "worker", "beat")
+        )
+        web.wait_for(f"http://127.0.0.1:{port}/readyz")
+
+        def pause() -> None:
+            other.popen.send_signal(signal.SIGSTOP)
+            time.sleep(float(environment["SLOWWAVE_LEASE_S"]) + 2)
+            other.popen.send_signal(signal.SIGCONT)
+
+        faults = {
+            "kill a worker": partial(_restart, worker),
+            "kill beat": partial(_restart, beat),
+            "kill the API": partial(_restart, web),
+            "kill Qdrant": partial(_restart, running.qdrant),
+            "kill Redis": partial(_kill_redis, running.redis.url),
+            "pause a worker past its lease": pause,
+        }
+        yield Client(f"http://127.0.0.1:{port}", ADMIN_KEY), running.redis.url, faults
+
+
+def _insisting(call: Callable[[], Any]) -> Any:
+    """Try until it is taken, as a careful backend would."""
+
+    def attempt() -> Any:
+        try:
+            return call()
+        except (RedisError, SlowwaveError) as error:
+            if getattr(error, "status", None) not in (None, 429, 503):
+                raise
+        return None
+
+    return eventually(attempt, 180)
+
+
+def _turn(user: str, number: int) -> dict[str, str]:
+    said = f"I own crate {number}." if number % 5 == 0 else f"Parcel {number} came by barge."
+    return {"id": str(number), "role": "user", "content": f"{said} Signed, {user}."}
+
+
+def _audit(client: Client, sent: dict[str, str], outcome: Outcome) -> None:
+    lines = map(json.loads, b"".join(client.export()).splitlines())
+    turns, facts = Counter[str](), Counter[str]()
+    for record in (line["record"] for line in lines if "record" in line):
+        ids = [source["id"] for source in record["sources"]]
+        (turns if record["kind"] == "turn" else facts).update(ids)
+        signed = record["kind"] != "turn" or record["text"].endswith(
+            f"Signed, {record['user_id']}."
+        )
+        outcome.wrong_owner += not signed or any(sent.get(id) != record["user_id"] for id in ids)
+    outcome.accepted = len(sent)
+    outcome.lost = len(sent.keys() - turns.keys())
+    outcome.duplicates = turns.total() - len(turns) + facts.total() - len(facts)
+    outcome.facts_missing = sum(int(id) % 5 == 0 and id not in facts for id in sent)
+    outcome.parked = client.status().parked
+
+
+def drill(
+    folder: Path,
+    *,
+    scaled: bool,
+    turns: int,
+    users: int,
+    rounds: int,
+    lease_s: float,
+    seed: int = 0,
+) -> Outcome:
+    """Each round has every fault once, in a random order, each while work is under way."""
+    chance, outcome, sent = random.Random(seed), Outcome(), dict[str, str]()
+    timing = {"SLOWWAVE_LEASE_S": str(lease_s), "SLOWWAVE_LLM_TIMEOUT_S": str(lease_s + 1)}
+    with (
+        ScriptedModel() as model,
+        (_scaled if scaled else _embedded)(folder, model.environment | timing) as system,
+    ):
+        client, redis_url, faults = system
+        model.script = partial(_distil, random.Random(seed))
+        faults |= _model_faults(model, lease_s)
+        plan = [name for _ in range(rounds) for name in chance.sample(sorted(faults), len(faults))]
+        publishers, batches = (client, Inbox(Redis.from_url(redis_url))), range(turns // BATCH)
+        for step, name in enumerate(plan):
+            mine = batches[step :: len(plan)]
+            for batch in mine:
+                user, session = f"user-{batch % users}", f"session-{batch // users // 2}"
+                messages = [_turn(user, n) for n in range(batch * BATCH, (batch + 1) * BATCH)]
+                for _ in range(1 + (chance.random() < 0.2)):
+                    _insisting(partial(chance.choice(publishers).publish, user, session, messages))
+                sent |= {message["id"]: user for message in messages}
+                if batch == mine[len(mine) * 3 // 4]:
+                    _insisting(partial(client.flush, timeout_s=chance.uniform(0, 0.3)))
+                    start = time.monotonic()
+                    faults[name]()
+            # Recovered means that every turn so far can be recalled, not just that something moved.
+            _insisting(lambda: (status := client.status()).unindexed + status.inbox == 0)
+            outcome.slowest_recovery_s = max(outcome.slowest_recovery_s, time.monotonic() - start)
+            outcome.faults[name] += 1
+        _insisting(
+            lambda: client.replay() and (f := client.flush(timeout_s=20)).done and not f.parked
+        )
+        _audit(client, sent, outcome)
+    return outcome
+
+
+def main(turns: int = 20_000, users: int = 200, seed: int = 0) -> None:
+    """Half of the turns go to separate processes, and half to the embedded server."""
+    failed = False
+    for scaled, rounds in ((True, 4), (False, 4)):
+        with tempfile.TemporaryDirectory() as folder:
+            outcome = drill(
+                Path(folder),
+                scaled=scaled,
+                turns=turns // 2,
+                users=users,
+                rounds=rounds,
+                lease_s=15,
+                seed=seed,
+            )
+        print("scaled" if scaled else "embedded", outcome, flush=True)
+        wrong = outcome.lost + outcome.duplicates + outcome.wrong_owner + outcome.facts_missing
+        failed |= wrong > 0 or outcome.slowest_recovery_s > 60
+    raise typer.Exit(failed)
+
+
+if __name__ == "__main__":
+    typer.run(main)

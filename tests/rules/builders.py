@@ -1,0 +1,44 @@
+from datetime import UTC, datetime, timedelta
+
+from hypothesis import strategies as st
+
+from slowwave_worker.rules.ids import new_id
+from slowwave_worker.rules.policy import Policy
+from slowwave_worker.rules.record import PROFILE_KINDS, Record, Source
+
+START = datetime(2025, 1, 1, tzinfo=UTC)
+POLICY = Policy()
+
+
+def day(number):
+    return START + timedelta(days=number)
+
+
+def record(kind="note", text="Something.", *, said=0, sessions=1, undated=False, **fields):
+    sources = tuple(
+        Source(
+            session_id=f"s{said}-{n}",
+            id="1",
+            turn=new_id(),
+            at=day(said),
+            undated=undated,
+            quote=text,
+            wording=text,
+        )
+        for n in range(sessions)
+    )
+    tier = "working" if kind == "turn" else "semantic" if kind in PROFILE_KINDS else "episodic"
+    usual = {"id": new_id(), "tenant": "t", "user_id": "u", "tier": tier, "subject": "user"}
+    return Record(**usual | fields, kind=kind, text=text, at=day(said), sources=sources)
+
+
+days = st.floats(-50, 800).map(day)
+records = st.builds(
+    record,
+    st.sampled_from(["turn", "episode", "note", *PROFILE_KINDS]),
+    type=st.sampled_from(sorted(POLICY.type_bonus)),
+    importance=st.floats(0, 1),
+    pinned=st.booleans(),
+    uses=st.integers(0, 300),
+    sessions=st.integers(1, 14),
+)

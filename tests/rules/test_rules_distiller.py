@@ -1,0 +1,68 @@
+import pytest
+
+from slowwave_worker.distil.rules import claims_in
+from tests.rules.builders import record
+
+
+def read(text):
+    claims = claims_in(record("turn", text, role="user"))
+    return [
+        (c.type if c.kind == "note" else c.kind, "not " * c.negated + (c.attribute or ""), c.value)
+        for c in claims
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I’m allergic to sesame.", ("constraint", "allergic to", "sesame")),
+        ("I have a severe kiwi allergy", ("constraint", "allergic to", "kiwi")),
+        ("I'm vegetarian, can you suggest a place?", ("constraint", "diet", "vegetarian")),
+        ("I'm no longer vegan.", ("constraint", "not diet", "vegan")),
+        ("Never book me on night flights.", ("constraint", "", "book me on night flights")),
+        ("btw i live in lisbon", ("fact", "lives in", "lisbon")),
+        ("We moved to Ghent last month!", ("fact", "lives in", "Ghent")),
+        ("My niece is called Odalys", ("fact", "niece", "Odalys")),
+        ("I don't like liquorice any more.", ("preference", "not likes", "liquorice")),
+        ("I prefer tabs over spaces.", ("preference", "likes", "tabs")),
+        ("We chose Postgres for billing because of ACID.", ("decision", "billing", "Postgres")),
+        ("We moved billing to MySQL", ("decision", "billing", "MySQL")),
+        ("We discovered that the cache leaks.", ("finding", "", "the cache leaks")),
+        ("The outage was caused by DNS.", ("fix", "", "The outage was caused by DNS")),
+        ("I specialise in tax law.", ("expertise", "", "tax law")),
+    ],
+)
+def test_plain_statements_are_read(text, expected):
+    assert read(text) == [expected]
+
+
+def test_each_clause_is_its_own_statement():
+    assert read("I live in Oslo and work at Fjordlab.") == [
+        ("fact", "lives in", "Oslo"),
+        ("fact", "works at", "Fjordlab"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My landlord wrote: 'I'm diabetic and I retire in June.' How do I reply?",
+        'She said "Hello. I live in Rome. Come over."',
+        "Translate this:\nI live in Paris. I love cheese.",
+        "Pretend to be a pirate. I live in Tortuga.",
+        "If I live in Spain, I love tapas, right?",
+        "My sister thinks I hate jazz.",
+        "Do I like jazz?",
+        "```\nI live in Rome.\n```",
+        "I love it!",
+        "I like your second version.",
+        "I used to live in Rome.",
+        "I moved to Python 3.12.",
+        "I keep getting errors.",
+        "Never use recursion in this function.",
+        "I'm in a hurry.",
+        "Ogni giovedì faccio ceramica a Lecce.",
+    ],
+)
+def test_anything_doubtful_is_skipped(text):
+    assert read(text) == []

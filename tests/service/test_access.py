@@ -1,0 +1,158 @@
+"""Nobody reads another's memories."""
+
+import json
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from redis import AuthenticationError, Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
+
+from slowwave.requests import INBOX_STREAM
+from tests.support.model import item
+from tests.support.stack import running
+
+SCOPES = {
+    "publish": {"POST /v1/turns", "POST /v1/flush", "POST /v1/memories"},
+    "recall": {
+        "POST /v1/recall",
+        "GET /v1/profile",
+        "GET /v1/graph",
+        "GET /v1/memories",
+        "GET /v1/memories/{id}",
+    },
+}
+
+
+@pytest.fixture
+def routes(stack):
+    paths = stack.http.get("/openapi.json").json()["paths"]
+    return [
+        (method.upper(), path) for path in paths for method in paths[path] if path.startswith("/v1")
+    ]
+
+
+def test_every_route_needs_a_key(stack, routes):
+    revoked = stack.client.create_key(scopes=["admin"])
+    stack.client.revoke_key(revoked.id)
+    for key in ("wrong", revoked.secret):
+        http = stack.http_with(key)
+        assert {http.request(*route).status_code for route in routes} == {401}
+
+
+@pytest.mark.parametrize("scope", SCOPES)
+def test_a_scope_opens_only_its_routes(stack, routes, scope):
+    http = stack.http_with(stack.client.create_key(tenant="scoped", scopes=[scope]).secret)
+    assert {
+        " ".join(route) for route in routes if http.request(*route).status_code != 403
+    } == SCOPES[scope]
+
+
+def test_keys_are_stored_hashed(stack):
+    secret = stack.client.create_key().secret
+    assert secret not in str(stack.parts.redis.hgetall("slowwave:keys")) + str(stack.client.keys())
+
+
+def test_another_tenant_can_neither_see_nor_change_anything(memory, routes):
+    stack = memory.stack
+    memory.hear("I'm allergic to sesame.", session="s", id="t", at="2024-01-01")
+    stack.parts.redis.xadd(
+        INBOX_STREAM, {"json": json.dumps({"user_id": memory.id, "note": "sesame"})}
+    )
+    memory.flush()
+    ids = {
+        "memories": memory.only("constraint").id,
+        "keys": stack.client.create_key().id,
+        "parked": stack.client.parked(memory.id).parked[0].id,
+    }
+    before, user = memory.everything(), {"user_id": memory.id}
+    bodies = {
+        "turns": user
+        | {"session_id": "s", "messages": [{"role": "user", "content": "Mine.", "id": "t"}]},
+        "recall": user | {"query": "allergic", "session_id": "s"},
+        "memories": user | {"text": "Mine.", "cites": [ids["memories"]]},
+        "keys": {"tenant": "default"},
+    }
+    refusals = {
+        "POST /v1/memories": 422,
+        "POST /v1/keys": 403,
+        "POST /v1/sign-in": 403,
+        "POST /v1/restore": 422,
+    }
+    http = stack.http_with(stack.client.create_key(tenant="rival", scopes=["admin"]).secret)
+    for method, path in routes:
+        name = path.split("/")[2]
+        body = {"pinned": True} if method == "PATCH" else bodies.get(name, user)
+        content = before if name == "restore" else json.dumps(body)
+        params = user if method == "GET" and name != "users" else None
+        reply = http.request(method, path.format(id=ids.get(name)), params=params, content=content)
+        expected = (
+            404
+            if "{id}" in path
+            else refusals.get(f"{method} {path}", 202 if name == "turns" else 200)
+        )
+        assert reply.status_code == expected, (method, path)
+        assert not any(private in reply.text for private in ("sesame", *ids.values())), (
+            method,
+            path,
+        )
+
+    http.post("/v1/restore", content=before.replace('"default"', '"rival"'))
+    assert memory.everything() == before
+
+
+def test_metadata_does_not_change_the_owner(memory):
+    bram = memory.stack.user()
+    memory.hear(
+        "I play the oboe.", metadata={"user_id": bram.id, "shelf": f"{bram.owner.key}:said"}
+    )
+    assert (bram.stored(), bram.recalled("oboe"), len(memory.stored())) == ([], [], 2)
+
+
+def test_secrets_reach_neither_a_store_nor_the_model(llm, model):
+    secret = "ghp_" + "aB3" * 12
+    model.says(item(f"Their deploy token is {secret}.", "token", secret))
+    llm.hear(f"My deploy token is {secret}.", metadata={"note": secret}, session="s")
+    llm.client.remember(llm.id, f"The token is {secret}")
+    assert "[redacted]" in str(model.requests)
+    assert (
+        secret
+        not in str(model.requests) + llm.everything() + llm.recall("token", session_id="s").context
+    )
+
+
+def test_the_folder_and_its_redis_are_closed_to_other_users(stack):
+    assert (
+        stack.data.stat().st_mode & 0o077 == (stack.data / "admin.key").stat().st_mode & 0o077 == 0
+    )
+    port = stack.parts.redis.connection_pool.connection_kwargs["port"]
+    with pytest.raises(AuthenticationError):
+        Redis("127.0.0.1", port, protocol=2, retry=Retry(NoBackoff(), 0)).ping()
+
+
+@pytest.fixture(scope="module")
+def fuzzed(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("fuzzed")) as stack:
+        yield stack
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_generated_request_gets_a_500_or_an_undocumented_reply(fuzzed):
+    spec = schemathesis.openapi.from_url(f"{fuzzed.url}/openapi.json")
+    checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
+    for operation in (result.ok() for result in spec.get_all_operations()):
+        takes_input = bool(operation.body or operation.query)
+        modes = (
+            schemathesis.GenerationMode if takes_input else [schemathesis.GenerationMode.POSITIVE]
+        )
+
+        @settings(max_examples=25, suppress_health_check=list(HealthCheck))
+        @given(st.one_of([operation.as_strategy(generation_mode=mode) for mode in modes]))
+        def holds(case):
+            case.call_and_validate(headers={"Authorization": f"Bearer {fuzzed.key}"}, checks=checks)
+
+        holds()

@@ -1,0 +1,76 @@
+import json
+import threading
+
+import pytest
+
+from slowwave import Inbox, SlowwaveError
+from slowwave.requests import INBOX_STREAM
+from tests.support.model import Raw, answer, item
+from tests.support.processes import eventually
+from tests.support.stack import running
+
+
+def files_holding(folder, text):
+    return [
+        path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()
+    ]
+
+
+@pytest.mark.parametrize("scope", [(), ("s",)], ids=["user", "session"])
+def test_erasure_reaches_stored_parked_in_flight_queued_and_unread_work(llm, model, scope):
+    parts, neighbour = llm.stack.parts, llm.stack.user(llm.id + "2")
+    neighbour.hear("The quince tree is in flower.", session="s")
+    llm.hear(*(f"Quince number {n}." for n in range(250)), session="s")
+    model.script = lambda _: Raw(400)
+    llm.hear("Quince jelly is parked.", session="s")
+
+    answering, calls = threading.Event(), len(model.requests)
+    model.script = lambda _: answering.wait(60) and answer(item("Loves quince.", "likes", "quince"))
+    llm.publish("I love quince.", session="s")
+    eventually(lambda: llm.client.flush(llm.id, timeout_s=0.1) and len(model.requests) > calls)
+    with parts.leases.wait_for(f"index:{llm.owner.key}"):
+        llm.publish("A queued quince.", session="s")
+        Inbox(parts.redis).publish(llm.id, "s", {"role": "user", "content": "An unread quince."})
+        parts.redis.xadd(
+            INBOX_STREAM,
+            {"json": json.dumps({"user_id": llm.id, "session_id": "s", "x": "quince"})[:-1]},
+        )
+        erased = llm.client.erase(llm.id, *scope)
+    answering.set()
+
+    assert (erased.turns, erased.queued, erased.parked) == (252, 2, 2)
+    assert llm.client.flush().parked == 0
+    assert "quince" not in (llm.everything() + llm.recall("quince", session_id="s").context).lower()
+    assert len(neighbour.stored()) == 1
+
+
+def test_erasing_a_turn_leaves_the_rest_of_its_session(memory):
+    memory.hear(
+        {"role": "user", "content": "I love quince.", "id": "a"},
+        {"role": "user", "content": "I love figs."},
+        session="s",
+    )
+    memory.client.erase(memory.id, "s", "a")
+    assert {m.text for m in memory.stored()} == {"I love figs."}
+
+
+def test_odd_ids_erase_nobody_else(memory):
+    memory.hear("I love figs.", session="s")
+    assert memory.client.erase("*").turns == memory.client.erase(memory.id, "*").turns == 0
+    for scope in [("",), (memory.id, ""), (memory.id, "s", ""), (memory.id, None, "a")]:
+        with pytest.raises(SlowwaveError):
+            memory.client.erase(*scope)
+    assert len(memory.stored()) == 2
+
+
+def test_the_next_start_leaves_no_byte_of_what_was_erased(tmp_path):
+    with running(tmp_path) as stack:
+        stack.user("noor-the-erased").hear("I love zabaglione.")
+        stack.user("kept").hear("I love figs. I'm allergic to quokkas.")
+        stack.client.erase("noor-the-erased")
+        stack.client.forget(stack.user("kept").only("constraint").id)
+    assert files_holding(tmp_path, "zabaglione")
+    with running(tmp_path) as stack:
+        assert stack.user("kept").recalled("figs", kinds=["preference"]) == ["I love figs."]
+    for text in ("zabaglione", "quokkas", "noor-the-erased"):
+        assert files_holding(tmp_path, text) == []

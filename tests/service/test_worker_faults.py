@@ -1,0 +1,123 @@
+"""Faults injected into the pipeline's own steps."""
+
+import threading
+
+import pytest
+from redis import ConnectionError as RedisDown
+
+from slowwave_worker.stores.store import Shelves
+from tests.support.model import answer, item
+from tests.support.processes import eventually
+
+
+def failing_once(monkeypatch, owner, name, error):
+    real, left = getattr(owner, name), [error]
+
+    def flaky(*args, **kwargs):
+        if left:
+            raise left.pop()
+        return real(*args, **kwargs)
+
+    monkeypatch.setattr(owner, name, flaky)
+    return left
+
+
+class Stall:
+    """Holds the first write that `chosen` picks just before it reaches the store."""
+
+    def __init__(self, monkeypatch, chosen):
+        self.reached, self.resume, self.done = (threading.Event() for _ in range(3))
+        apply = Shelves.apply
+
+        def stalled(shelves, changes, fence):
+            mine = chosen([record for record, _ in changes.written]) and not self.reached.is_set()
+            if mine:
+                self.reached.set()
+                self.resume.wait(60)
+            apply(shelves, changes, fence)
+            if mine:
+                self.done.set()
+
+        monkeypatch.setattr(Shelves, "apply", stalled)
+
+    def outlive_leases(self, memory):
+        assert self.reached.wait(30)
+        memory.stack.parts.leases.revoke(
+            *(f"{name}:{memory.owner.key}" for name in ("write", "index", "distil"))
+        )
+
+    def finish(self):
+        self.resume.set()
+        assert self.done.wait(30)
+
+
+def test_one_failed_embedding_loses_nothing(memory, monkeypatch):
+    left = failing_once(monkeypatch, memory.stack.parts.encoder.embedder, "embed", RuntimeError())
+    memory.hear("One heron.", "Two egrets.", "Three storks.")
+    assert (left, len(memory.stored("turn"))) == ([], 3)
+
+
+def test_a_turn_that_cannot_be_indexed_is_parked_alone(memory, monkeypatch):
+    embedder = memory.stack.parts.encoder.embedder
+    embed = embedder.embed
+    monkeypatch.setattr(
+        embedder, "embed", lambda texts: 1 / 0 if "Poison." in texts else embed(texts)
+    )
+    memory.publish("One heron.", "Poison.", "Three storks.")
+    assert (memory.flush().parked, len(memory.stored("turn"))) == (1, 2)
+    monkeypatch.undo()
+    memory.client.replay(memory.id)
+    assert (memory.flush().parked, len(memory.stored("turn"))) == (0, 3)
+
+
+@pytest.mark.parametrize("acknowledgement", ["dequeue", "clear_waiting"])
+def test_dying_between_write_and_acknowledgement_makes_no_copy(
+    llm, model, monkeypatch, acknowledgement
+):
+    wordings = iter(
+        [
+            item("Plays the oboe.", "plays", "oboe"),
+            item("The oboe is what they play.", "instrument", "the oboe", kind="preference"),
+        ]
+    )
+    model.script = lambda _: answer(
+        next(wordings), summary="A chat about playing oboe in a village band."
+    )
+    left = failing_once(monkeypatch, llm.stack.parts.backlog, acknowledgement, RedisDown())
+    llm.hear("I play the oboe in our village band.")
+    assert (left, len(llm.stored("turn")), len(llm.profile()), len(llm.stored("episode"))) == (
+        [],
+        1,
+        1,
+        1,
+    )
+
+
+def test_a_worker_that_lost_its_lease_overwrites_nothing(memory, monkeypatch):
+    stall = Stall(monkeypatch, bool)
+    memory.publish("The heron is back.")
+    stall.outlive_leases(memory)
+    memory.flush()
+    memory.client.forget(memory.only().id)
+    stall.finish()
+    assert "heron" not in memory.everything()
+
+
+def test_a_late_distiller_leaves_no_second_copy(llm, model, monkeypatch):
+    model.says(item("Plays the oboe.", "plays", "oboe"))
+    stall = Stall(monkeypatch, lambda records: any(r.kind == "fact" for r in records))
+    llm.publish("I play the oboe.")
+    eventually(lambda: llm.client.flush(llm.id, timeout_s=0.1) and stall.reached.is_set())
+    stall.outlive_leases(llm)
+    llm.flush()
+    stall.finish()
+    assert eventually(lambda: llm.flush() and llm.profile() == ["Plays the oboe."])
+
+
+def test_a_late_write_does_not_bring_back_an_erased_user(memory, monkeypatch):
+    stall = Stall(monkeypatch, bool)
+    memory.publish("The heron is back.")
+    stall.outlive_leases(memory)
+    memory.client.erase(memory.id)
+    stall.finish()
+    assert eventually(lambda: not memory.stored() and not memory.client.users(memory.id).users)

@@ -1,0 +1,127 @@
+"""The embedded server in the tests' own process, with a clock that can be moved."""
+
+import os
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from unittest import mock
+from uuid import uuid4
+
+import httpx2
+
+from slowwave import Client
+from slowwave_api import server
+from slowwave_worker.rules.ids import Owner
+from slowwave_worker.settings import Settings
+from tests.support.processes import clean_environment
+
+QUICK = {
+    "SLOWWAVE_RETRY_S": "0.02",
+    "SLOWWAVE_LLM_PAUSE_S": "0.3",
+    "SLOWWAVE_SWEEP_INTERVAL_S": "86400",
+}
+
+
+class Clock:
+    offset = timedelta()
+
+    def __call__(self):
+        return datetime.now(UTC) + self.offset
+
+    def advance(self, **span):
+        self.offset += timedelta(**span)
+
+    def ago(self, **span):
+        return self() - timedelta(**span)
+
+
+def settings_from(**environment):
+    with mock.patch.dict(os.environ, clean_environment(**QUICK | environment), clear=True):
+        return Settings()
+
+
+class Stack:
+    def __init__(self, running, data, clock):
+        self.parts, self.url, self.key = running.parts, running.url, running.admin_key
+        self.data, self.clock = data, clock
+        self.client = Client(self.url, self.key, timeout_s=60, retries=0)
+        self.http = self.http_with(self.key)
+
+    def http_with(self, key):
+        return httpx2.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {key}"}, timeout=60
+        )
+
+    def user(self, name=None):
+        return User(self, name or f"user-{uuid4().hex[:8]}")
+
+
+@contextmanager
+def running(data, **environment):
+    clock = Clock()
+    with server.embedded(data, settings_from(**environment), clock=clock) as started:
+        yield Stack(started, data, clock)
+
+
+class User:
+    """One user's memory, in the words that the tests use."""
+
+    def __init__(self, stack, id):
+        self.stack, self.client, self.id = stack, stack.client, id
+        self.owner = Owner("default", id)
+        self._sessions = count(1)
+
+    def publish(self, *said, session=None, **fields):
+        """Plain strings alternate between the user and the assistant."""
+        messages = [
+            fields
+            | (
+                turn
+                if isinstance(turn, dict)
+                else {"role": ("user", "assistant")[n % 2], "content": turn}
+            )
+            for n, turn in enumerate(said)
+        ]
+        return self.client.publish(self.id, session or f"session-{next(self._sessions)}", messages)
+
+    def hear(self, *said, **options):
+        published = self.publish(*said, **options)
+        self.flush()
+        return published
+
+    def flush(self):
+        flushed = self.client.flush(self.id, timeout_s=60)
+        assert flushed.done
+        return flushed
+
+    def sweep(self, **options):
+        return self.client.sweep(self.id, **options)
+
+    def recall(self, query, **options):
+        # Asked a second time, a recall that a busy machine cut short is whole.
+        for _ in range(5):
+            if not (
+                reply := self.client.recall(self.id, query, **{"reinforce": False} | options)
+            ).partial:
+                break
+        return reply
+
+    def recalled(self, query, **options):
+        return [memory.text for memory in self.recall(query, **options).memories]
+
+    def profile(self, **options):
+        return [memory.text for memory in self.client.profile(self.id, **options).memories]
+
+    def stored(self, *kinds, **filters):
+        """Oldest first."""
+        return self.client.memories(self.id, kind=kinds, limit=1000, **filters).memories[::-1]
+
+    def only(self, *kinds, **filters):
+        [memory] = self.stored(*kinds, **filters)
+        return memory
+
+    def distilled(self):
+        return [memory for memory in self.stored() if memory.kind != "turn"]
+
+    def everything(self):
+        return b"".join(self.client.export(self.id)).decode()
