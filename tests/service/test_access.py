@@ -143,6 +143,7 @@ def fuzzed(tmp_path_factory):
 @pytest.mark.filterwarnings("ignore")
 def test_no_generated_request_gets_a_500_or_an_undocumented_reply(fuzzed):
     spec = schemathesis.openapi.from_url(f"{fuzzed.url}/openapi.json")
+    schemathesis.serializer.alias("application/x-ndjson", "text/plain")
     checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
     for operation in (result.ok() for result in spec.get_all_operations()):
         takes_input = bool(operation.body or operation.query)

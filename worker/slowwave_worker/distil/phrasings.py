@@ -44,7 +44,8 @@ DIET = r"vegan|vegetarian|pesc[ae]tarian|teetotal|gluten-free|dairy-free|kosher|
 CONDITION = (
     r"diabet(?:ic|es)|c[o]?eliac(?: disease)?|asthma(?:tic)?|epilep(?:tic|sy)|pregnant|dyslexi[ac]"
     r"|colou?r[ -]?blind|deaf|blind|arthritis|migraines|adhd|high blood pressure"
-    r"|(?:heart|medical|skin|chronic) condition|(?:respiratory|mobility|knee|back) (?:issue|problem)s?"
+    r"|(?:heart|medical|skin|chronic) condition|motion sickness|claustrophobi[ac]"
+    r"|(?:respiratory|mobility|knee|back) (?:issue|problem)s?"
 )
 HABIT = (
     r"eat|drink|consume|wear|watch|buy|purchase|play|read|listen to|drive|fly|travel|shop|smoke"
@@ -82,7 +83,7 @@ PHRASINGS = (
     ),
     _says(rf"{AM}{NOT}(?:an? )?(?:strict )?(?P<value>{DIET})\b", "constraint", "diet"),
     _says(
-        r"I ~(?:follow|keep|adhere to|stick to) (?:an? )?(?:strict )?...(?= diet)",
+        rf"(?:I ~(?:follow|keep|adhere to|stick to)|{AM}on) (?:an? )?(?:strict )?...(?= diet)",
         "constraint",
         "diet",
     ),
@@ -157,13 +158,15 @@ PHRASINGS = (
         rf"{HAVE}an? (?:\w+ ){{0,3}}(?P<whose>{RELATIVE}),? (?:called|named) ...", "fact", "{whose}"
     ),
     _says(
-        rf"{HAVE}(?P<value>(?:an?|two|three|four|five|\d) (?:{RELATIVE}|kid|child(?:ren)?)s?)\b(?!'| who| that)",
+        rf"{HAVE}(?P<value>(?:an?|two|three|four|five|\d) (?:{RELATIVE}|kid|child(?:ren)?)s?)\b"
+        r"(?!'| who| that)",
         "fact",
         "has",
     ),
     _says(
         r"my (?P<what>birthday|time ?zone|address|email(?: address)?|phone number|blood type"
-        r"|shoe size|native language|surname|job title) is (?:now |on )?(?!coming|today|tomorrow|next|this|not)...",
+        r"|shoe size|native language|surname|job title) is (?:now |on )?"
+        r"(?!coming|today|tomorrow|next|this|not)...",
         "fact",
         "{what}",
         one=True,
@@ -175,7 +178,7 @@ PHRASINGS = (
         one=True,
     ),
     _says(rf"I ~(?P<not>{DONT} )?speak {PROPER}", "fact", "speaks"),
-    _says(rf"I ~(?P<not>{DONT} )?play (?:the )?(?!with|around|it)...", "fact", "plays"),
+    _says(rf"I ~(?P<not>{DONT} )?play (?:the |a lot of )?(?!with|around|it)...", "fact", "plays"),
     _says(
         r"I(?:'ve| have)? ~(?:stopped|quit|gave up|given up) playing (?:the )?...",
         "fact",
@@ -193,7 +196,7 @@ PHRASINGS = (
     _says(rf"{AM}(?:staying |travell?ing |working )?in {PROPER}", "fact", "is in"),
     # Preferences
     _says(
-        rf"I ~(?:dislike|hate|detest|despise|loathe|abhor|{CANT} (?:stand|bear|abide)"
+        rf"I ~(?:dislike|hate|detest|despise|loathe|abhor|{CANT} (?:stand|bear|abide|handle)"
         rf"|{DONT} ~(?:like|love|enjoy|care for|appreciate)|(?:try to |tend to |prefer to )?avoid"
         r"|steer clear of|stay away from|(?:prefer|would rather) not(?: to)?) ...",
         "preference",
@@ -210,7 +213,8 @@ PHRASINGS = (
     ),
     _says(
         rf"{HAVE}(?:{SOME}(?:aversion|dislike|distaste|disdain|sensitivity|low tolerance)"
-        r"|(?:no|zero|little) (?:interest|patience)) (?:to|for|of|in|towards?) ...",
+        r"|(?:an? )?(?:\w+ )?(?:objection|bias)"
+        r"|(?:no|zero|little) (?:interest|patience)) (?:to|for|of|in|towards?|against) ...",
         "preference",
         "likes",
         negated=True,
@@ -227,22 +231,30 @@ PHRASINGS = (
         "likes",
     ),
     _says(
-        rf"I ~(?:{DONT}|won'?t|will not) (?P<verb>{HABIT}) ...",
+        rf"I ~(?:{DONT}|won'?t|will not) (?P<verb>{HABIT}|use|consider|participate in) ...",
         "preference",
         "{verb}s",
         negated=True,
     ),
     _says(r"I ~refuse to (?P<verb>\w+) ...", "preference", "will {verb}", negated=True),
     _says(
-        rf"I (?:only|exclusively|strictly|always|usually) (?P<verb>{HABIT}|use|choose) ...",
+        rf"I (?:will |can )?(?:only|exclusively|strictly|always|usually) "
+        rf"(?P<verb>{HABIT}|use|choose|consider) ...",
         "preference",
         "{verb}s",
     ),
     _says(r"I (?:firmly|strongly) believe in ...", "preference", "believes in"),
-    _says(r"I find ...(?= and (?:\w+ly )?(?:prefer|avoid) )", "preference", "likes", negated=True),
+    _says(
+        r"I find (?:it (?:\w+ )?(?:tedious|boring|stressful|exhausting) to |(?=.* (?:boring|tedious"
+        r"|stressful|exhausting|annoying|overwhelming|unappealing|distracting|off-putting)\b))...",
+        "preference",
+        "likes",
+        negated=True,
+    ),
     # Notes
     _says(
-        rf"{WE}(?:moved|migrated|switched|ported) (?:the |our )?(?P<what>(?!to |from |back |it )[\w -]{{1,40}}?)"
+        rf"{WE}(?:moved|migrated|switched|ported) (?:the |our )?"
+        rf"(?P<what>(?!to |from |back |it )[\w -]{{1,40}}?)"
         r"(?: from [\w .-]{1,30}?)?(?: over| back)? to ...",
         "note",
         "{what}",
@@ -250,7 +262,8 @@ PHRASINGS = (
         type="decision",
     ),
     _says(
-        rf"{WE}(?:switched|moved|changed|migrated)(?: from [\w .-]{{1,30}}?)? to (?P<value>[\w .+#-]{{1,40}}?)"
+        rf"{WE}(?:switched|moved|changed|migrated)(?: from [\w .-]{{1,30}}?)? to "
+        r"(?P<value>[\w .+#-]{1,40}?)"
         r" for (?:the |our )?(?P<what>[\w-]+(?: [\w-]+)?)",
         "note",
         "{what}",
@@ -259,7 +272,8 @@ PHRASINGS = (
     ),
     _says(
         rf"{WE}(?:chose|chosen|picked|selected|adopted|went with|settled on|decided (?:on|to use))"
-        r" (?!up )(?P<value>[\w .+#-]{1,40}?) for (?:the |our )?(?P<what>[\w-]+(?: (?!because|since|as|over|and|instead|now|after)[\w-]+)?)",
+        r" (?!up )(?P<value>[\w .+#-]{1,40}?) for (?:the |our )?"
+        r"(?P<what>[\w-]+(?: (?!because|since|as|over|and|instead|now|after)[\w-]+)?)",
         "note",
         "{what}",
         type="decision",

@@ -4,8 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
+from itertools import islice
 
 from slowwave_worker.distil.claims import Claim, Distillate
+from slowwave_worker.distil.clauses import (
+    ABOUT_A_PROPOSAL,
+    AFTER_A_NAME,
+    POINTS_AT_THE_CHAT,
+    VALUE_END,
+    assertions,
+    clauses,
+)
 from slowwave_worker.distil.phrasings import PHRASINGS, Phrasing
 from slowwave_worker.rules import dates
 from slowwave_worker.rules.record import Record
@@ -19,57 +28,22 @@ EPISODE_IMPORTANCE = 0.4
 IMPORTANCE = {"constraint": 0.9, "decision": 0.7, "expertise": 0.7, "fix": 0.7, "context": 0.5}
 USUAL_IMPORTANCE = 0.6
 
-CLAUSE_BREAK = re.compile(
-    r"""(?:,?[ ](?:and|but)|[;:]|[ ][-–—]+|—|,)[ ]?(?=(?:I|my|we)\b(?![ ](?:find|think|feel|believe)))
-      | ,?[ ]and[ ](?=(?P<same_subject>work[ ](?:at|as|for)|live[ ]in|speak|own|am)[ ])
-      | [,;]?[ ](?:so|and|[-–—])[ ](?=(?:can|could|what|any|how|where|which|please)\b)
-      | [,;][ ](?=(?:can|could|would|what|any|how|where|do[ ]you|please)\b)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-LEAD_IN = re.compile(
-    r"""(?:[-*•][ ]|(?:by[ ]the[ ]way|btw|fyi|oh|ah|well|also|and|but|so|actually|anyway|honestly
-        |personally|yes|yeah|yep|no|ok|okay|hi|hey|hello|thanks|please|now|these[ ]days|nowadays
-        |just[ ]so[ ]you[ ]know|for[ ]the[ ]record|as[ ]I[ ]said|again|update|reminder|today|yesterday
-        |last[ ]\w+|this[ ]\w+(?=,?[ ](?:I|we)\b)|(?:remember|note)(?:[ ]that)?(?=,?[ ]I\b))[,:!]?[ ]
-      |(?:due[ ]to|because[ ]of|as[ ]an?|for[ ]\w+[ ]reasons|when|after)\b[^,]{0,80},[ ])*""",
-    re.VERBOSE | re.IGNORECASE,
-)
-VALUE_END = re.compile(
-    r"""[;:!(]|\.(?!\w)|,(?![^,]{1,40}(?:,|[ ](?:and|or)[ ]))|[ ][-–—][ ]|[ ](?:because|since|as|due[ ]to|but|so|though|over
-    |rather[ ]than|instead|any[ ]?more|these[ ]days|now|nowadays|again|too$|at[ ]all|very[ ]much|a[ ]lot
-    |after[ ]all|last[ ]\w+|this[ ]\w+|yesterday|today|until|and[ ](?:I|it|am|will|\w+ly|prefer|avoid|find|can\w*))\b""",
-    re.VERBOSE | re.IGNORECASE,
-)
-AFTER_A_PLACE = re.compile(r" (?:with|for|in|on|to|and|a|two|three|\d+|where|which|from)\b.*")
-# A value that points at the chat itself means nothing once the chat is over.
-POINTS_AT_THE_CHAT = re.compile(
-    r"""(?:to[ ])?(?:it|its|that|this|these|those|them|they|him|her|his|their|you|your|how|what|when
-    |where|the[ ](?:way|idea|sound|look|first|second|third|last|latter|former|\w+[ ]one)|option
-    |know|ask|see|hear\w*|mind|both|either|neither|one|all[ ]of|if|not|about)\b
-    |.*\b(?:you|your|above|this[ ](?:one|code|function|file|version|answer|time|task))\b""",
-    re.VERBOSE | re.IGNORECASE,
-)
 FOR_A_WHILE = re.compile(
     r"\b(?:today|tonight|this (?:week|weekend|month)|until \w+|for (?:now|the (?:day|week|weekend)"
     r"|a (?:week|few days))|right now|at the moment)\b",
     re.IGNORECASE,
 )
-NOT_A_HOUSE_MOVE = re.compile(
-    r"\b(?:years ago|in (?:19|20)\d\d|when I was|as a (?:kid|child)|from (?-i:[a-z])|code|server|app"
-    r"|database|version|framework|cloud|api|project|stack|repo|editor|laptop|plan|tab|(?-i:[A-Z]\w*[A-Z\d]\w*)"
-    r"|python|rust|postgres|linux|docker|kubernetes|react|azure|mac|windows|android|redis|vim)\b",
-    re.IGNORECASE,
+HOUSE_MOVE = re.compile(r"moved|relocated", re.IGNORECASE)
+LONG_AGO_OR_TECHNICAL = re.compile(
+    r"""\b(?:years\ ago|in\ (?:19|20)\d\d|when\ I\ was|as\ a\ (?:kid|child)|from\ (?-i:[a-z])|code
+    |server|app|database|version|framework|cloud|api|project|stack|repo|editor|laptop|plan|tab
+    |python|rust|postgres|linux|docker|kubernetes|react|azure|mac|windows|android|redis|vim
+    |(?-i:(?!NYC|LA|SF|DC|UK|US)[A-Z]\w*[A-Z\d]\w*))\b""",
+    re.VERBOSE | re.IGNORECASE,
 )
-REPLACING = re.compile(r"\b(?:instead|now|after all|replace)\b", re.IGNORECASE)
-
-
-def _clauses(sentence: str) -> Iterator[tuple[str, str]]:
-    """Each clause as it was written, and as it reads alone."""
-    start, subject = 0, ""
-    for cut in CLAUSE_BREAK.finditer(sentence):
-        yield (clause := sentence[start : cut.start()]), subject + clause
-        start, subject = cut.end(), "I " if cut["same_subject"] else ""
-    yield sentence[start:], subject + sentence[start:]
+REPLACING = re.compile(r"\b(?:instead|now|after all)\b", re.IGNORECASE)
+REPLACEABLE = ("{what}", "occupation", "diet")
+NAMED = ("lives in", "works at", "is in", "is from", "name")
 
 
 def _ends(clause: str, said: datetime) -> datetime | None:
@@ -81,26 +55,33 @@ def _ends(clause: str, said: datetime) -> datetime | None:
     return datetime.combine(max(last, said.date()) + timedelta(days=1), time(), said.tzinfo)
 
 
+def _value(rule: Phrasing, found: re.Match[str]) -> str | None:
+    """What the statement is about, unless it would mean nothing outside this chat."""
+    value = found["value"].strip().rstrip(".!")
+    if rule.attribute is None:
+        vague = rule.kind == "note" and rule.type != "fix" and POINTS_AT_THE_CHAT.match(value[:15])
+        return None if vague or len(terms(value)) < 2 else value
+    value = VALUE_END.split(value, maxsplit=1)[0].strip()
+    value = AFTER_A_NAME.sub("", value) if rule.attribute in NAMED else value
+    polite = rule.attribute == "likes" and not rule.negated and ABOUT_A_PROPOSAL.match(value)
+    if (polite and len(value.split()) > 2) or POINTS_AT_THE_CHAT.match(value):
+        return None
+    return value if terms(value) else None
+
+
 def _claim(
     turn: Record, quote: str, clause: str, rule: Phrasing, found: re.Match[str]
 ) -> Claim | None:
-    parts = found.groupdict()
-    value = parts["value"].strip()
-    if rule.attribute:
-        value = VALUE_END.split(value, maxsplit=1)[0].strip()
-    if rule.attribute in ("lives in", "works at", "is in", "is from", "name"):
-        value = AFTER_A_PLACE.sub("", value)
-    is_move = rule.attribute == "lives in" and re.search("moved|relocated", found[0], re.IGNORECASE)
+    is_move = rule.attribute == "lives in" and HOUSE_MOVE.search(found[0])
     lasting = rule.kind == "note" or is_move or rule.attribute == "allergic to"
-    ends = None if lasting else _ends(clause, turn.at)
+    value, ends = _value(rule, found), None if lasting else _ends(clause, turn.at)
     if (
-        not terms(value)
-        or (rule.type != "fix" and rule.attribute and POINTS_AT_THE_CHAT.match(value))
-        or (rule.attribute is None and len(terms(value)) < 2)
+        value is None
         or (rule.attribute == "is in" and ends is None)
-        or (is_move and NOT_A_HOUSE_MOVE.search(clause))
+        or (is_move and LONG_AGO_OR_TECHNICAL.search(clause))
     ):
         return None
+    replaces = rule.attribute in REPLACEABLE and bool(REPLACING.search(clause))
     return Claim(
         kind=rule.kind,
         type=rule.type,
@@ -108,31 +89,26 @@ def _claim(
         evidence=[(turn, quote)],
         importance=IMPORTANCE.get(rule.kind) or IMPORTANCE.get(rule.type, USUAL_IMPORTANCE),
         subject=turn.speaker,
-        attribute=rule.attribute and rule.attribute.format(**parts).lower(),
-        value=value.rstrip(".!"),
-        negated=rule.negated or bool(parts.get("not")),
-        exclusive=rule.exclusive
-        or (
-            rule.kind != "preference"
-            and bool(REPLACING.search(clause))
-            and rule.attribute in ("{what}", "occupation", "diet")
-        ),
+        attribute=rule.attribute and rule.attribute.format(**found.groupdict()).lower(),
+        value=value,
+        negated=rule.negated or bool(found.groupdict().get("not")),
+        exclusive=rule.exclusive or replaces,
         ends=ends,
     )
 
 
 def claims_in(turn: Record) -> Iterator[Claim]:
+    """At most one claim for each clause: the first that a phrasing gives."""
     for sentence in own_sentences(turn.text):
-        for quote, clause in _clauses(sentence):
-            if len(clause) > LONGEST_CLAUSE or clause.endswith("?"):
-                continue
-            plain = clause.replace("’", "'")
-            lead_in = LEAD_IN.match(plain)
-            for rule in PHRASINGS:
-                found = rule.pattern.match(plain, lead_in.end() if lead_in else 0)
-                if found and (claim := _claim(turn, quote, clause, rule, found)):
-                    yield claim
-                    break
+        for quote, clause in clauses(sentence):
+            if len(clause) <= LONGEST_CLAUSE and not clause.endswith("?"):
+                readings = (
+                    _claim(turn, quote, clause, rule, found)
+                    for assertion in assertions(clause)
+                    for rule in PHRASINGS
+                    if (found := rule.pattern.match(assertion))
+                )
+                yield from islice(filter(None, readings), 1)
 
 
 def episode(turns: Sequence[Record], covered: Sequence[str] = ()) -> Claim | None:

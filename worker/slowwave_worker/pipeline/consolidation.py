@@ -173,7 +173,10 @@ def _replace_distillate(ledger: Ledger, turn_ids: list[str], claims: list[Claim]
     ledger.put(*(r for r in records if r.kind == "episode" and r.sources[0].turn not in summarised))
 
     before = [record for record in stale if record.kind != "episode"]
-    added = _as_restatements(ledger, [record for record in records if record.kind != "episode"])
+    going = stale_ids - {r.id for r in supersession.without_turns(before, set(turn_ids))}
+    added = _as_restatements(
+        ledger, going, [record for record in records if record.kind != "episode"]
+    )
     settled = revise(ledger, before, [*supersession.without_turns(before, set(turn_ids)), *added])
     kept = {record.id for record in settled}
     for claim, record in zip(claims, records, strict=True):
@@ -182,12 +185,14 @@ def _replace_distillate(ledger: Ledger, turn_ids: list[str], claims: list[Claim]
             ledger.put(lifecycle.cite(replace(cited, cited_by=still), record))
 
 
-def _as_restatements(ledger: Ledger, new: list[Record]) -> list[Record]:
+def _as_restatements(ledger: Ledger, going: set[str], new: list[Record]) -> list[Record]:
     """Give a statement the wording of one that means the same, so that settling merges them."""
     scale = ledger.parts.encoder.scale
     vectors = [_vector(ledger.encoded[record.text]) for record in new]
     nearest = _nearest(ledger.shelves, vectors, 3)
-    stored = {r.id: r for r in ledger.get(id for hits in nearest for id, _ in hits)}
+    stored = {
+        r.id: r for r in ledger.get(id for hits in nearest for id, _ in hits if id not in going)
+    }
     worded: list[Record] = []
     for record, vector, hits in zip(new, vectors, nearest, strict=True):
         others = [(stored[id], cosine) for id, cosine in hits if id in stored]

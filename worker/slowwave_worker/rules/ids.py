@@ -48,7 +48,8 @@ def turn_id(run: int, place: int) -> str:
 
 
 def id_at(position: int, passage: int = 0) -> str:
-    return str(UUID(int=position << PASSAGE_BITS | passage))
+    hex = f"{position << PASSAGE_BITS | passage:032x}"  # several times quicker than UUID's own str
+    return f"{hex[:8]}-{hex[8:12]}-{hex[12:16]}-{hex[16:20]}-{hex[20:]}"
 
 
 def position_of(point_id: str | UUID) -> tuple[int, int]:

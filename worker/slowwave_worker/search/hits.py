@@ -1,6 +1,6 @@
 """Qdrant's hits, laid out by their place in the conversation, and the shortlist drawn from them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,24 +24,18 @@ REPLY_SHARE = 0.6
 class Hits:
     """A row for each record that was hit, sorted so that a session's turns lie side by side."""
 
-    def __init__(
-        self,
-        results: Iterable[tuple[Search, Sequence[Any]]],
-        scale: Scale,
-        ignored: Collection[int] = (),
-    ) -> None:
+    def __init__(self, results: Iterable[tuple[Search, Sequence[Any]]], scale: Scale) -> None:
         self._runs: dict[int, int] = {}
         self.floor = scale.unrelated
         slots, passages, scores, traits = [], [], [], []
         for search, found in results:
-            kept = [(*position_of(hit.id), hit.score) for hit in found]
-            kept = [hit for hit in kept if hit[0] not in ignored] if ignored else kept
-            slots += self._slots(position for position, _, _ in kept)
-            passages += [passage for _, passage, _ in kept]
-            scores += [score for _, _, score in kept]
+            places = [position_of(hit.id) for hit in found]
+            slots += self._slots(position for position, _ in places)
+            passages += [passage for _, passage in places]
+            scores += [hit.score for hit in found]
             trait = (search.using == DENSE, search.shelves == ("replied",), search.dated)
-            traits.append(np.tile(trait, (len(kept), 1)))
-            if search[:2] == (("said",), DENSE) and len(found) == search.limit:
+            traits.append(np.tile(trait, (len(found), 1)))
+            if search[:2] == (("said",), DENSE) and len(found) >= search.limit * 0.9:
                 self.floor = max(self.floor, found[-1].score)
 
         # A last row of zeros stands for every place that was not hit.

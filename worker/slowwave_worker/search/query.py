@@ -33,13 +33,14 @@ WHEN = _any_of(
 )
 AMOUNT = _any_of(r"how (?:many|much|long|old|often)")
 NAME = _any_of(r"who|where|which|names?|called")
+SELF = _any_of(r"(?:did|was|have|had|am) I|(?:is|was|are|were|did|does) (?:my|our)")
 ASSISTANT = _any_of(
     r"(?:you|we) (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made)|did (?:you|we)|your"
     r"|our (?:\w+ )?(?:chat|conversation|discussion)|assistant"
 )
 ADVICE = _any_of(
     r"recommend\w*|suggest\w*|advi[cs]e|tips?|ideas?|should (?:I|we)|(?:I|we) (?:should|can|could)"
-    r"|(?:can|could|do) I|best|good|help me|for me|looking (?:for|to)|must-\w+|book|order|buy|plan"
+    r"|(?:can|could|how do) I|best|good|help me|for me|looking (?:for|to)|must-\w+|book|order|buy|plan"
     r"|what are some|find me|options"
 )
 RECAP = _any_of(
@@ -47,6 +48,7 @@ RECAP = _any_of(
     r"|discuss\w*|last time"
 )
 PROFILE = _any_of(r"(?:know|remember) about me|about myself|who am I|my (?:profile|preferences)")
+ASK_CHARS = 120  # a long message makes its request at one end
 NAME_WORD = re.compile(r"([^\W\d_]{2,})(['’]s)?")
 
 
@@ -66,6 +68,7 @@ class Query:
     speakers: tuple[int, ...]
     periods: tuple[Period, ...]
     about_past: bool
+    about_self: bool
     about_assistant: bool
     wants_time: bool
     wants_amount: bool
@@ -92,11 +95,12 @@ def read_query(query: str, known_speakers: frozenset[int], now: datetime) -> Que
         speakers=tuple(speakers),
         periods=named,
         about_past=bool(PAST.search(query)) or any(period.last < now.date() for period in named),
+        about_self=bool(SELF.search(query)),
         about_assistant=bool(ASSISTANT.search(query)),
         wants_time=bool(WHEN.search(query)),
         wants_amount=bool(AMOUNT.search(query)),
         wants_name=bool(NAME.search(query)),
-        wants_advice=bool(ADVICE.search(query)),
+        wants_advice=bool(ADVICE.search(f"{query[:ASK_CHARS]} {query[-ASK_CHARS:]}")),
         wants_recap=bool(RECAP.search(query)),
         wants_profile=bool(PROFILE.search(query)),
     )

@@ -24,7 +24,7 @@ from slowwave_worker.stores.sessions import Sessions
 from slowwave_worker.stores.store import Shelves, Store
 
 QUICK_SHORTLIST, THOROUGH_SHORTLIST, DISTILLED_SHORTLIST = 64, 128, 16
-LEAST_SHARE = 0.002
+LEAST_SHARE = 0.001
 ECHO_S = 3600
 SMALL_TALK = Cue.SMALL_TALK.value
 
@@ -86,12 +86,14 @@ class Recollection:
         if not (searches := self._filters.searches(query, self._limit)):
             return None
         found = shelves.search([(probe, search) for search in searches])
-        results = list(zip(searches, found, strict=True))
-        hits = Hits(results, encoder.scale)
+        hits = Hits(zip(searches, found, strict=True), encoder.scale)
         candidates = self._read(shelves, hits, query)
         if echoes := {position_of(c.record.id)[0] for c in candidates if self._is_echo(c.record)}:
             # The query's own turn matches perfectly, and would dwarf every other hit.
-            hits = Hits(results, encoder.scale, ignored=echoes)
+            found = [
+                [hit for hit in each if position_of(hit.id)[0] not in echoes] for each in found
+            ]
+            hits = Hits(zip(searches, found, strict=True), encoder.scale)
             candidates = self._read(shelves, hits, query)
         buffered = {result.record.id for result in self._buffer}
         candidates = [
@@ -111,7 +113,11 @@ class Recollection:
             max(DISTILLED_SHORTLIST, self._limit),
             favour_user=not query.about_assistant,
         )
-        ids = [(id_at(position), id_at(position, passage)) for position, passage in places]
+        ids = [
+            (id, id_at(position, passage) if passage else id)
+            for position, passage in places
+            for id in [id_at(position)]
+        ]
         records, sketches = shelves.sketched((id for pair in ids for id in pair), words=thorough)
         return [
             Candidate(record, sketches.get(passage, sketches[id]))
@@ -139,7 +145,8 @@ class Recollection:
             if share > least
         ]
         if scorer.scoring != "relevance":
-            heirs = {} if query.about_past else selection.updates(results, query.text)
+            dated = query.about_past or (query.wants_time and not query.wants_amount)
+            heirs = {} if dated else selection.updates(results, query.text)
             results = selection.with_heirs(results, heirs | self._heirs(shelves, results), scorer)
         if not query.about_past:
             results = [

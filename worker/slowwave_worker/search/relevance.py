@@ -5,6 +5,7 @@ good, so that is judged apart, from signals that do not depend on the other cand
 """
 
 import json
+import math
 from importlib.resources import files
 
 import numpy as np
@@ -19,19 +20,24 @@ WEIGHTS: dict[str, dict[str, float]] = json.loads(
 )
 
 # The fit sees only turns. These place the other kinds among them.
-STATEMENT_LIFT = 0.0
-ADVICE_LIFT = 2.5
+STATEMENT_LIFT = 0.5
+ADVICE_LIFT = 2.0
 EPISODE_LIFT = -3.0
 RECAP_LIFT = 1.0
 
 # Relevance halves this far below the best candidate, and falls off at this rate.
-HALF_WAY = 2.0
-FALL_OFF = 1.2
+HALF_WAY = 1.2
+FALL_OFF = 1.0
 
 EXAMINED = 8
-ENOUGH_EVIDENCE = 0.75
+# What counts as evidence beside closeness: the share of the query's words that a candidate has,
+# its being from the speaker or period named, and a query that asks about its own author.
+WORDS_WORTH, POINTER_WORTH, SELF_WORTH = 0.75, 0.5, 0.2
+# The more records there are, the closer one of them comes by chance.
+ENOUGH_ALONE, ENOUGH_IN_A_CROWD, CROWD = 0.5, 0.9, 128
+CERTAIN = 1.6
 SOME_CLOSENESS = 0.25
-ADVICE_CLOSENESS = 0.2
+ADVICE_CLOSENESS = 0.3
 
 
 def merit(shortlist: Shortlist) -> Numbers:
@@ -40,7 +46,7 @@ def merit(shortlist: Shortlist) -> Numbers:
     lifts = dict.fromkeys(("note", *PROFILE_KINDS), STATEMENT_LIFT)
     lifts["episode"] = RECAP_LIFT if query.wants_recap else EPISODE_LIFT
     if query.wants_advice:
-        lifts["preference"] = lifts["constraint"] = ADVICE_LIFT
+        lifts["preference"] = ADVICE_LIFT
     fitted = np.array(list(weights.values())) @ np.array([signals[name] for name in weights])
     return np.asarray(fitted + [lifts.get(c.record.kind, 0) for c in shortlist.candidates])
 
@@ -53,10 +59,11 @@ def evidence(shortlist: Shortlist, merits: Numbers) -> float:
         closeness = max(signals["closeness"][place], signals["question_closeness"][place])
         shared = signals["keywords"][place] and len(asked & terms(shortlist.candidates[place].text))
         pointed_at = max(signals["named_speaker"][place], signals["in_period"][place])
-        strongest = max(
-            strongest, closeness + shared / max(len(asked), 1) * 0.75 + pointed_at * 0.5
-        )
-    return strongest
+        words = shared / max(len(asked), 1)
+        strongest = max(strongest, closeness + WORDS_WORTH * words + POINTER_WORTH * pointed_at)
+        if strongest >= CERTAIN:
+            break
+    return strongest + SELF_WORTH * shortlist.query.about_self
 
 
 def relevance(shortlist: Shortlist) -> Numbers:
@@ -69,11 +76,11 @@ def relevance(shortlist: Shortlist) -> Numbers:
     related = (
         np.maximum(signals["closeness"], signals["question_closeness"]) >= SOME_CLOSENESS
     ) | (signals["keywords"] + signals["in_period"] + signals["named_speaker"] > 0)
-    related &= sure >= ENOUGH_EVIDENCE
+    crowding = min(1, math.log(shortlist.crowd, CROWD))
+    related &= sure >= ENOUGH_ALONE + (ENOUGH_IN_A_CROWD - ENOUGH_ALONE) * crowding
     if query.wants_advice:
         # A taste bears on a request that shares none of its words.
-        is_taste = (kinds == "preference") | (kinds == "constraint")
-        related |= is_taste & (signals["closeness"] >= ADVICE_CLOSENESS)
+        related |= (kinds == "preference") & (signals["closeness"] >= ADVICE_CLOSENESS)
     if query.wants_profile:
         related, sure = np.isin(kinds, PROFILE_KINDS), 1
     if not related.any():
@@ -81,4 +88,4 @@ def relevance(shortlist: Shortlist) -> Numbers:
 
     behind = np.clip(merits[related].max() - merits, 0, 50)
     share = (1 + np.exp(-HALF_WAY / FALL_OFF)) / (1 + np.exp((behind - HALF_WAY) / FALL_OFF))
-    return np.asarray(related * share * np.tanh(1.25 * max(sure, 0.3)))
+    return np.asarray(related * share * np.tanh(2 * np.clip(sure / CERTAIN, 0.2, 1)) / np.tanh(2))

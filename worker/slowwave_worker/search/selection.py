@@ -13,7 +13,7 @@ from slowwave_worker.rules.record import Record
 from slowwave_worker.rules.text import differ_in_detail, differ_in_particulars, terms
 
 RIVALS = 6
-RIVAL_SHARE = 0.1
+RIVAL_SHARE = 0.15
 JUST_BELOW = 0.98
 
 

@@ -44,6 +44,7 @@ class Shortlist:
     candidates: list[Candidate]
     vectors: Floats
     signals: Signals
+    crowd: int  # how many records were hit at all
 
 
 def _days_off(record: Record, periods: Sequence[Period]) -> int:
@@ -118,7 +119,7 @@ def measure(
     }
     if probe.words is not None and any(candidate.sketch.word_signs for candidate in candidates):
         signals |= _late_interaction(probe.words[:MOST_QUERY_WORDS], candidates, slots)
-    return Shortlist(query, candidates, vectors, signals)
+    return Shortlist(query, candidates, vectors, signals, len(hits.slots) - 1)
 
 
 def _late_interaction(words: Floats, candidates: list[Candidate], slots: np.ndarray) -> Signals:

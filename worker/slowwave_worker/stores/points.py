@@ -1,6 +1,7 @@
 """How a record is laid out as Qdrant points: one for the record, one for each further passage."""
 
-from base64 import b64decode, b64encode
+from base64 import b64encode
+from binascii import a2b_base64
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -164,7 +165,7 @@ class Sketch(NamedTuple):
     @classmethod
     def of(cls, payload: dict[str, Any]) -> "Sketch":
         thumb, words = payload.get("thumb", ""), payload.get("words", "")
-        return cls(payload.get("span"), b64decode(thumb), b64decode(words))
+        return cls(payload.get("span"), a2b_base64(thumb), a2b_base64(words))
 
 
 def vectors_of(sketches: Sequence[Sketch], dimensions: int) -> Floats:
