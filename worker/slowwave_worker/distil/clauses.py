@@ -28,14 +28,14 @@ CONSEQUENCE = _verbose(
     r""",?\ so\ I\ |\ and\ (?=(?:\w+ly\ )?(?:avoid|prefer|refuse|need\ to|can|will|only|never))"""
 )
 VALUE_END = _verbose(
-    r"""[;:!(] | \.(?!\w) | ,\ (?:it|so|but|which|they|especially)\b
-      | ,(?![^,]{1,40}(?:,|\ (?:and|or)\ )) | \ ?[-–—][ ]
+    r"""[;:!(] | \.(?!\w) | \ ?[-–—][ ]
+      | ,\ (?:it|so|but|which|they|the|that|he|she|even|especially|including|thanks|please)\b
       | \ (?:because|since|as|due\ to|but|so|though|over|rather\ than|instead|any\ ?more|now
           |these\ days|nowadays|again|too$|at\ all|very\ much|a\ lot|after\ all|yesterday|today
           |(?:last|this)\ (?:week|month|year|night|\w+day)\w*|until
           |and\ (?:I|it|am|will|\w+ly|prefer|avoid|find|can\w*))\b"""
 )
-AFTER_A_NAME = re.compile(r" (?:with|for|in|on|to|and|a|two|three|\d+|where|which|from)\b.*")
+AFTER_A_NAME = re.compile(r",.*| (?:with|for|in|on|to|and|a|two|three|\d+|where|which|from)\b.*")
 # A value that points at the chat itself means nothing once the chat is over.
 POINTS_AT_THE_CHAT = _verbose(
     r"""(?:to\ )?(?:it|its|that|this|these|those|them|they|him|her|his|their|how|what|when|where

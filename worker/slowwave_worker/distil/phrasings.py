@@ -103,15 +103,15 @@ PHRASINGS = (
     ),
     _says(r"I ~(?:need to|must|have to) ~avoid ...", "constraint", "must avoid"),
     _says(
-        r"(?:never|don'?t ever|do not ever|always) (?P<value>(?:book|put|seat|call|send|schedule"
+        r"(?P<value>(?:never|don'?t ever|do not ever|always) (?:(?:book|put|seat|call|send|schedule"
         r"|address|contact|phone|email|text|offer|show|give|sign|wake) (?:me|us|my)\b.*"
-        r"|(?:suggest|recommend|book|schedule|order|answer|reply|respond) .*)",
+        r"|(?:suggest|recommend|book|schedule|order|answer|reply|respond) .*))",
         "constraint",
     ),
     _says(r"(?:from now on|going forward|in future),? ...", "constraint"),
     _says(
         r"(?:our|the|my) (?:team(?:'s)? |house |coding |standing ){0,2}"
-        r"(?:convention|policy|house rule|team rule)s?(?: is| are|:) ?...",
+        r"(?:convention|policy|house rule|team rule)s?(?: is| are|:)(?: that)? ?...",
         "constraint",
     ),
     _says(

@@ -61,7 +61,7 @@ def _value(rule: Phrasing, found: re.Match[str]) -> str | None:
     if rule.attribute is None:
         vague = rule.kind == "note" and rule.type != "fix" and POINTS_AT_THE_CHAT.match(value[:15])
         return None if vague or len(terms(value)) < 2 else value
-    value = VALUE_END.split(value, maxsplit=1)[0].strip()
+    value = VALUE_END.split(value, maxsplit=1)[0].strip(" ,")
     value = AFTER_A_NAME.sub("", value) if rule.attribute in NAMED else value
     polite = rule.attribute == "likes" and not rule.negated and ABOUT_A_PROPOSAL.match(value)
     if (polite and len(value.split()) > 2) or POINTS_AT_THE_CHAT.match(value):

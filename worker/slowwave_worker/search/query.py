@@ -89,7 +89,10 @@ def read_query(query: str, known_speakers: frozenset[int], now: datetime) -> Que
         return "my" if match[2] else "I"
 
     text = NAME_WORD.sub(in_first_person, query) if known_speakers else query
-    named = periods(query, now.date(), assume_past=True)
+    wants_advice = bool(ADVICE.search(f"{query[:ASK_CHARS]} {query[-ASK_CHARS:]}"))
+    named = periods(query, now.date(), assume_past=not wants_advice)
+    if wants_advice:  # "dinner tonight" is not asking what was said today
+        named = tuple(period for period in named if not period.first <= now.date() <= period.last)
     return Query(
         text=text if not speakers or texts.terms(text) else query,
         speakers=tuple(speakers),
@@ -100,7 +103,7 @@ def read_query(query: str, known_speakers: frozenset[int], now: datetime) -> Que
         wants_time=bool(WHEN.search(query)),
         wants_amount=bool(AMOUNT.search(query)),
         wants_name=bool(NAME.search(query)),
-        wants_advice=bool(ADVICE.search(f"{query[:ASK_CHARS]} {query[-ASK_CHARS:]}")),
+        wants_advice=wants_advice,
         wants_recap=bool(RECAP.search(query)),
         wants_profile=bool(PROFILE.search(query)),
     )
