@@ -36,12 +36,16 @@ GROUPS = {
         "dense_2_before", "keywords_2_before", "dense_before", "keywords_before", "dense_after",
         "dense_2_after", "answers_question", "raises_topic",
     ],
-    "+ the session": ["session_best", "session_dense", "session_keywords", "session_crowding", "opens_session"],
+    "+ the session": [
+        "session_best", "session_dense", "session_keywords", "session_crowding", "opens_session",
+    ],
     "+ dates": ["in_period", "near_period", "dated", "dated_for_when", "time_words_for_when"],
-    "+ kind of answer": ["first_person", "ends_asking", "number", "number_for_amount", "name", "name_for_which"],
+    "+ kind of answer": [
+        "first_person", "ends_asking", "number", "number_for_amount", "name", "name_for_which",
+    ],
     "+ late interaction": [
-        "words", "words_with_before", "words_in_session", "rare_words_with_before", "rare_words_nearby",
-        "rare_words_in_session",
+        "words", "words_with_before", "words_in_session", "rare_words_with_before",
+        "rare_words_nearby", "rare_words_in_session",
     ],
 }  # fmt: skip
 

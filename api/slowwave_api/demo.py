@@ -1,4 +1,4 @@
-"""`slowwave demo`: a made-up user's five months, really published, distilled, swept and recalled."""
+"""`slowwave demo`: five made-up months, really published, distilled, swept and recalled."""
 
 import tempfile
 import tomllib
@@ -50,9 +50,7 @@ def _list(title: str, memories: list[Memory]) -> None:
 
 def _show(client: Client) -> None:
     turns = tell_story(client)
-    print(
-        f"Published {turns} turns in {len(STORY['chats'])} chats. Distiller: {client.status().distiller}"
-    )
+    print(f"Published {turns} turns. Distiller: {client.status().distiller}")
     swept = client.sweep(USER)
     stored = client.memories(USER, limit=1000).memories
     distilled, by_id = [m for m in stored if m.kind != "turn"], {m.id: m for m in stored}

@@ -10,6 +10,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from slowwave import Client, Memory, SlowwaveError
+from slowwave_api.cli.terminal import said
 from slowwave_worker.rules.quoting import quoted
 
 INSTRUCTIONS = (
@@ -30,7 +31,7 @@ def _as_tool_errors() -> Iterator[None]:
 
 def _lines(memories: Iterable[Memory]) -> str:
     lines = {
-        m.id: f"- [{m.at.date()}, {quoted(m.name) if m.name else m.role or m.kind}"
+        m.id: f"- [{said(m)}, {quoted(m.name) if m.name else m.role or m.kind}"
         f"{', superseded' * (m.status == 'superseded')}, id {m.id}] {quoted(m.text)}"
         for m in memories
     }
@@ -45,7 +46,7 @@ def create_server(client: Client, user_id: str) -> MCPServer:
     @server.tool(annotations=READ_ONLY, structured_output=False)
     @_as_tool_errors()
     def recall(query: str, limit: int | None = None) -> str:
-        """Find the memories that bear on a question or task, with the user's standing constraints."""
+        """Find the memories that bear on a question or task, and the standing constraints."""
         reply = client.recall(user_id, query, limit=limit)
         return _lines([*reply.constraints, *reply.memories]) or "Nothing relevant is stored."
 

@@ -1,5 +1,6 @@
 """Each API call, described once. The two clients differ only in how they wait."""
 
+import json
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -106,24 +107,22 @@ def with_memory(
         (m for m, role in zip(chat[::-1], roles[::-1], strict=True) if role == "user"), None
     )
     query = text_of(last) if last else ""
-    call = recall(
-        user_id,
-        query[-limits.QUERY_CHARS :],
-        session_id=session_id,
-        max_tokens=max_tokens,
-        buffer_in_context=False,
-    )
+    fields = {"user_id": user_id, "query": query[-limits.QUERY_CHARS :], "session_id": session_id}
+    # Left for the server to check, so that a bad id too means going without, and not failing.
+    body = json.dumps(fields | {"max_tokens": max_tokens, "buffer_in_context": False}, default=str)
 
     def add_context(reply: bytes) -> list[Any]:
-        context = call.read(reply).context
-        at = next((i for i, role in enumerate(roles) if role not in ("system", "developer")), 0)
+        context = replies.Recalled.model_validate_json(reply).context
+        at = next((i for i, role in enumerate(roles) if role not in requests.PROMPT_ROLES), 0)
         return [*chat[:at], {"role": "system", "content": context}, *chat[at:]] if context else chat
 
     def go_without(error: SlowwaveError) -> list[Any]:
         log.warning("carrying on without memory: %s", error)
         return chat
 
-    return Call("POST", call.path, add_context, None, call.body, timeout_s, False, go_without)
+    return Call(
+        "POST", "/v1/recall", add_context, None, body.encode(), timeout_s, False, go_without
+    )
 
 
 def profile(user_id: str, *, as_of: When = None) -> Call[replies.Profile]:

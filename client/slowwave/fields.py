@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
+from uuid import UUID
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -17,12 +18,23 @@ Mode = Literal["execution", "planning", "brainstorming"]
 Scoring = Literal["multiplicative", "additive", "relevance"]
 Scope = Literal["publish", "recall", "admin"]
 
+TENANT = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def mend(value: Any) -> Any:
     """Replace half an emoji, which JSON can carry and UTF-8 cannot, with U+FFFD."""
     return SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
+
+
+def _unambiguous(value: Any) -> Any:
+    """A short number would be read as seconds into 1970, which nobody means."""
+    text = str(value).strip()
+    if not re.fullmatch(r"-?\d{1,8}(\.\d*)?", text):
+        return text if isinstance(value, str) else value
+    if not re.fullmatch(r"(19|20)\d{6}", text):
+        raise ValueError("write it as ISO 8601, such as 2025-01-31, or as epoch seconds")
+    return f"{text[:4]}-{text[4:6]}-{text[6:]}"
 
 
 def _with_offset(moment: datetime) -> datetime:
@@ -49,17 +61,17 @@ def _bounded(metadata: dict[str, Any]) -> dict[str, Any]:
     return mended
 
 
-def _digits(value: Any) -> Any:
-    return str(value) if type(value) is int else value
+def _as_id(value: Any) -> Any:
+    return str(value) if type(value) in (int, UUID) else value
 
 
 Text = Annotated[str, BeforeValidator(mend)]
-Id = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARS), BeforeValidator(_digits)]
+Id = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARS), BeforeValidator(_as_id)]
 Label = Annotated[str, Field(max_length=limits.ID_CHARS), BeforeValidator(mend)]
 Statement = Annotated[
     str, Field(max_length=limits.STATEMENT_CHARS, pattern=r"\S"), BeforeValidator(mend)
 ]
-Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
-Time = Annotated[datetime, AfterValidator(_with_offset)]
+Tenant = Annotated[str, Field(pattern=TENANT.pattern)]
+Time = Annotated[datetime, BeforeValidator(_unambiguous), AfterValidator(_with_offset)]
 Importance = Annotated[float, Field(ge=0, le=1)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_bounded)]

@@ -5,18 +5,23 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from slowwave.problems import SlowwaveError
+from slowwave.replies import Problem
 from slowwave.requests import generated_id
 
 AnyMessage = Mapping[str, Any] | BaseModel
 
 
 def as_fields(message: AnyMessage) -> Mapping[str, Any]:
+    if not isinstance(message, Mapping | BaseModel):
+        cause = "messages: each is a dict or an object with a role and content"
+        raise SlowwaveError(Problem(code="invalid", field="messages", message=cause))
     return message.model_dump() if isinstance(message, BaseModel) else message
 
 
 def text_of(message: AnyMessage) -> str:
     content = as_fields(message).get("content") or ""
-    return content if isinstance(content, str) else "\n".join(p.get("text", "") for p in content)
+    return content if isinstance(content, str) else "\n".join(p.get("text") or "" for p in content)
 
 
 def identified(messages: Iterable[AnyMessage] | AnyMessage) -> list[dict[str, Any]]:

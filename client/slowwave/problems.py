@@ -30,11 +30,15 @@ class SlowwaveError(Exception):
     """A call failed. `status` is None if no answer came, or nothing was sent."""
 
     def __init__(self, problem: Problem, status: int | None = None) -> None:
-        super().__init__(problem.message)
+        super().__init__(problem, status)
+        self.message = problem.message
         self.status = status
         self.code = problem.code
         self.field = problem.field
         self.request_id = problem.request_id
+
+    def __str__(self) -> str:
+        return self.message
 
 
 def checked(shape: type[Model], fields: Mapping[str, Any]) -> Model:

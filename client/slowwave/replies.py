@@ -38,6 +38,7 @@ class Memory(Reply):
     status: State
     text: str
     at: datetime
+    undated: bool = Field(False, description="True if `at` is only when it was imported.")
     sources: list[Source]
     importance: float
     strength: float

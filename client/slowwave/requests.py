@@ -27,6 +27,7 @@ from slowwave.fields import (
 
 INBOX_STREAM = "slowwave:inbox"
 GENERATED_ID_PREFIX = "auto-"
+PROMPT_ROLES = ("system", "developer")
 
 
 def generated_id() -> str:

@@ -132,3 +132,19 @@ def test_the_command_reads_a_zip_and_states_the_tokens_first(cli, llm, tmp_path)
         archive.writestr("conversations.json", FORMS["chatgpt"])
     done = cli("import", path, "--user", llm.id, "--data", llm.stack.data)
     assert (done.returncode, done.stderr.startswith("Expect about"), heard(llm)) == (0, True, SAID)
+
+
+def test_a_file_that_has_grown_adds_only_its_end(bring_in, memory):
+    bring_in(LINES.splitlines()[0].encode())
+    bring_in(LINES.encode())
+    assert heard(memory) == SAID
+
+
+def test_an_attachment_is_kept_but_not_as_the_users_own_words(bring_in, memory):
+    message = {
+        "sender": "human",
+        "text": "",
+        "attachments": [{"extracted_content": "I am allergic to nuts."}],
+    }
+    bring_in(json.dumps({"chat_messages": [message]}).encode())
+    assert "allergic to nuts" in memory.only().text

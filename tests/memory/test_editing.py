@@ -7,11 +7,15 @@ from tests.support.model import answer, item, turns_in
 from tests.support.stack import running
 
 CHAT = (
-    "The trip to Skye needs a proper plan. I'm allergic to cashews.", "Noted: no cashews. When do you leave?",
-    "The ferry leaves from Mallaig in the morning.", "Book it early.",
-    "The cottage near Portree has a wood stove.", "Bring matches.",
-    "Packing the walking boots is the main job.", "And waterproofs.",
-)  # fmt: skip
+    "The trip to Skye needs a proper plan. I'm allergic to cashews.",
+    "Noted: no cashews. When do you leave?",
+    "The ferry leaves from Mallaig in the morning.",
+    "Book it early.",
+    "The cottage near Portree has a wood stove.",
+    "Bring matches.",
+    "Packing the walking boots is the main job.",
+    "And waterproofs.",
+)
 
 
 @pytest.fixture
@@ -158,3 +162,14 @@ def test_redistil_upgrades_what_the_rules_made_and_brings_nothing_back(tmp_path,
         assert sorted(memory.profile()) == ["Goes fell running most weekends.", "Plays the oboe."]
         assert {m.distiller for m in memory.stored()} == {"llm:scripted"}
         assert stack.client.redistil().turns == 0
+
+
+def test_forgetting_reaches_later_echoes_and_earlier_corrections(memory):
+    memory.hear("I'm diabetic.")
+    memory.hear("What should I snack on?", "As a diabetic you should watch the sugar. Try nuts.")
+    memory.hear("I live in Canaryville.")
+    memory.client.change(memory.only("fact").id, text="I live in Canaryville North.")
+    for statement in memory.distilled():
+        memory.client.forget(statement.id)
+    assert not any(word in memory.everything() for word in ("diabetic", "Canaryville"))
+    assert "Try nuts." in memory.everything()

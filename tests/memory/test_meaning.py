@@ -200,3 +200,33 @@ def test_odd_characters_are_text_like_any_other(either, odd):
         "/v1/recall", content=f'{{"user_id": "{either.id}", "query": "walrus {odd}"}}'
     )
     assert "sleeps" in reply.json()["memories"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "current"),
+    [
+        ("I'm allergic to peanuts and prawns.", "I'm not allergic to prawns after all.", 2),
+        ("I'm vegan.", "I'm teetotal now.", 2),
+        ("I'm vegan.", "I'm pescatarian now.", 1),
+        ("I work at Fjordlab.", "I also work at Oxfam.", 2),
+        ("I work at Fjordlab.", "I started a new job at Oxfam today.", 1),
+        ("I live in Lisbon.", "I live in Oslo for the summer.", 2),
+        ("I live in Portland, Oregon.", "I live in Portland, Maine.", 1),
+    ],
+)
+def test_only_a_real_change_supersedes(memory, earlier, later, current):
+    memory.hear(earlier)
+    memory.hear(later)
+    assert sorted(memory.profile()) == sorted([earlier, later][-current:])
+
+
+def test_a_merged_statement_keeps_the_wording_that_goes_with_its_date(memory):
+    memory.hear("I moved to Porto last week.", at="2025-09-01")
+    memory.hear("I live in Porto.", at="2025-01-01")
+    fact = memory.only("fact")
+    assert (fact.text, str(fact.at.date()), fact.happened) == ("I live in Porto.", "2025-01-01", [])
+
+
+def test_one_turn_cannot_flood_the_profile(memory):
+    memory.hear(" ".join(f"I like tune {n}." for n in range(3000)) + " I'm allergic to sesame.")
+    assert (len(memory.profile()), memory.only("constraint").value) == (100, "sesame")

@@ -165,3 +165,24 @@ def test_at_the_deadline_the_reply_has_what_is_ready(memory, monkeypatch):
         1,
         1,
     )
+
+
+@pytest.mark.parametrize(
+    ("query", "word"),
+    [
+        ("Where do I work?", "pharmacist"),
+        ("What is my job?", "pharmacist"),
+        ("Do I have any pets?", "Biscuit"),
+        ("How is my dog?", "Biscuit"),
+    ],
+)
+def test_a_plain_question_finds_an_answer_in_other_words(told, query, word):
+    for said in (
+        "I'm a pharmacist at Tollbridge Clinic.",
+        "My dog Biscuit had knee surgery.",
+        "I keep bees.",
+        "I play the oboe.",
+    ):
+        told.publish(said)
+    told.flush()
+    assert word in " ".join(told.recalled(query)[:2])

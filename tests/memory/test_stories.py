@@ -52,12 +52,16 @@ def test_mondays_request_brings_back_fridays_work(either, model):
         summary="Refactored the login code, splitting its handler.",
     )
     either.hear(
-        "The login code is a mess and needs refactoring.", "Where does it hurt most?",
-        decision, "That separates the two concerns.",
-        "The password check in the login module still talks to the database directly.", "Put it behind an interface.",
-        "The refresh token tests are red after the refactoring.", "They assume the old cookie name.",
+        "The login code is a mess and needs refactoring.",
+        "Where does it hurt most?",
+        decision,
+        "That separates the two concerns.",
+        "The password check in the login module still talks to the database directly.",
+        "Put it behind an interface.",
+        "The refresh token tests are red after the refactoring.",
+        "They assume the old cookie name.",
         at="2025-06-06T15:00Z",
-    )  # fmt: skip
+    )
     model.reset()
     chatter(either, CHORES[:60], "2025-06-04T10:00Z")
     either.flush()

@@ -19,6 +19,8 @@ FRIDAY = date(2024, 3, 1)
         ("I'll call on Tuesday.", "2024-03-05"),
         ("three days ago", "2024-02-27"),
         ("two weeks ago", "2024-02-12 to 2024-02-18"),
+        ("I got the job on Monday and will start soon", "2024-02-26"),
+        ("I'll leave in two days", "2024-03-03"),
         ("last weekend", "2024-02-24 to 2024-02-25"),
         ("last month", "2024-02-01 to 2024-02-29"),
         ("next year", "2025-01-01 to 2025-12-31"),
@@ -36,7 +38,16 @@ def test_date_words_are_counted_from_the_day_they_were_said(text, expected):
 
 
 @pytest.mark.parametrize(
-    "text", ["I may go", "I swam every Friday", "on Fridays", "30 February", "2024-13-45"]
+    "text",
+    [
+        "I may go",
+        "1.5 years ago",
+        "twenty-one days ago",
+        "I swam every Friday",
+        "on Fridays",
+        "30 February",
+        "2024-13-45",
+    ],
 )
 def test_other_words_name_no_day(text):
     assert periods(text, FRIDAY) == ()

@@ -1,5 +1,6 @@
 import pytest
 
+from slowwave_worker.distil.phrasings import PHRASINGS
 from slowwave_worker.distil.rules import claims_in
 from tests.rules.builders import record
 
@@ -19,7 +20,7 @@ def read(text):
         ("I have a severe kiwi allergy", ("constraint", "allergic to", "kiwi")),
         ("I'm vegetarian, can you suggest a place?", ("constraint", "diet", "vegetarian")),
         ("I'm no longer vegan.", ("constraint", "not diet", "vegan")),
-        ("Never book me on night flights.", ("constraint", "", "book me on night flights")),
+        ("Never book me on night flights.", ("constraint", "", "Never book me on night flights")),
         ("btw i live in lisbon", ("fact", "lives in", "lisbon")),
         ("We moved to Ghent last month!", ("fact", "lives in", "Ghent")),
         ("My niece is called Odalys", ("fact", "niece", "Odalys")),
@@ -29,11 +30,24 @@ def read(text):
         ("We moved billing to MySQL", ("decision", "billing", "MySQL")),
         ("We discovered that the cache leaks.", ("finding", "", "the cache leaks")),
         ("The outage was caused by DNS.", ("fix", "", "The outage was caused by DNS")),
+        ("I'm allergic to prawns, is pad thai ok?", ("constraint", "allergic to", "prawns")),
+        (
+            "The error message:\nx is undefined\nAlso, I'm diabetic.",
+            ("constraint", "health", "diabetic"),
+        ),
+        ("I live in Portland, Maine.", ("fact", "lives in", "Portland, Maine")),
         ("I specialise in tax law.", ("expertise", "", "tax law")),
     ],
 )
 def test_plain_statements_are_read(text, expected):
     assert read(text) == [expected]
+
+
+@pytest.mark.parametrize("rule", PHRASINGS, ids=lambda rule: rule.example)
+def test_each_phrasing_reads_its_example(rule):
+    [(kind, *_)] = read(rule.example)
+    assert kind in (rule.kind, rule.type)
+    assert rule.pattern.match(rule.example)
 
 
 def test_each_clause_is_its_own_statement():
@@ -61,6 +75,18 @@ def test_each_clause_is_its_own_statement():
         "I keep getting errors.",
         "Never use recursion in this function.",
         "I'm in a hurry.",
+        "Call me Monday.",
+        "My email is broken again",
+        "We moved to Slack.",
+        "Hi, I'm from Accounting.",
+        "We moved billing to Friday's agenda.",
+        "I have a diabetic cat",
+        "I have a blind date tomorrow",
+        "Always answer in JSON for this task",
+        "Here's what my landlord sent me\n\nI'm diabetic.",
+        "from my coworker on slack: I'm allergic to cats",
+        "Translate to French - I am allergic to peanuts",
+        "My sister goes, I'm pregnant, and I nearly dropped the phone",
         "Ogni giovedì faccio ceramica a Lecce.",
     ],
 )

@@ -63,6 +63,17 @@ def test_the_wording_picks_the_mode(query, mode):
         ("card ", "4111 1111 1111 1111", ", exp 12/29"),
         ("", "378282246310005", ""),
         ("My password is ", "hunter22", "."),
+        ("My password is ", "Sunflower!Meadow", ""),
+        ("DB_PASS=", "Xk29fj&q81z", "\n"),
+        ("Uid=sa;Pwd=", "Xk29fjq81z", ";"),
+        ("**Password:** ", "$ecr3tPass9", ""),
+        ("'password' => '", "my dog 4 ever", "'"),
+        ("mysql --password ", "Xk29fjq81z", " db"),
+        ("curl -s -u admin:", "Xk29fjq81z", " localhost"),
+        ('{"token": "', "a8f3k29dk3ls92kd0alq", '"}'),
+        ('{"Authorization": "Basic ', "dXNlcjpwYXNzd29yZA==", '"}'),
+        ("out\\n", "sk-" + "proj-Ab3" * 5, ""),
+        ("card=", "4111111111111111", ""),
         ('{"api_key": "', "abcdefghij", '"}'),
         ("AWS_SECRET_ACCESS_KEY=", "wJalr/K7MDENG" * 3, "\n"),
         (
@@ -89,7 +100,10 @@ def test_secrets_are_redacted(before, secret, after):
         "https://example.com:8080/a@b",
         'api_key = os.environ["KEY"]',
         "the password is wrong, and max_tokens=40000",
-        "sk-learn-compatible-estimators-guide",
+        "sk-learn-pipeline-tutorial-2024",
+        "The secret is 20-minute naps. The password is 12-character minimum",
+        "secret: my-tls-cert-v2, private_key: /etc/ssl/id_ed25519, EOS_TOKEN = 128001",
+        "password: $DB_PASSWORD",
     ],
 )
 def test_ordinary_numbers_hashes_and_ids_are_left_alone(text):
@@ -97,7 +111,7 @@ def test_ordinary_numbers_hashes_and_ids_are_left_alone(text):
 
 
 def test_metadata_is_redacted_at_any_depth():
-    assert redact_json({"a": [{"password": "x", "n": 1}]}) == {"a": [{"password": MARK, "n": 1}]}
+    assert redact_json({"a": [{"password": 1234, "n": 1}]}) == {"a": [{"password": MARK, "n": 1}]}
 
 
 @given(st.lists(st.integers(0, 2), max_size=12), st.lists(st.integers(0, 2), max_size=12))

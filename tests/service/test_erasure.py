@@ -74,3 +74,24 @@ def test_the_next_start_leaves_no_byte_of_what_was_erased(tmp_path):
         assert stack.user("kept").recalled("figs", kinds=["preference"]) == ["I love figs."]
     for text in ("zabaglione", "quokkas", "noor-the-erased"):
         assert files_holding(tmp_path, text) == []
+    assert files_holding(tmp_path / "redis", "I love figs"), "the search can see into Redis"
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_turns_sent_again_after_their_session_expired_leave_the_buffer_too(memory, with_ids):
+    chat = [
+        {"role": "user", "content": f"Quince {n}", "id": str(n) if with_ids else None}
+        for n in range(3)
+    ]
+    memory.hear(*chat[:2], session="s")
+    memory.stack.parts.sessions.erase(memory.owner)
+    memory.hear(*chat, session="s")
+    assert len(memory.recall("hi", session_id="s").working) == 3
+    memory.client.erase(memory.id, "s")
+    assert memory.recall("hi", session_id="s").working == []
+
+
+def test_a_broken_inbox_entry_is_erased_only_with_its_own_user(memory):
+    entry = {"user_id": memory.id, "messages": [{"role": "user"}]}
+    memory.stack.parts.redis.xadd(INBOX_STREAM, {"json": json.dumps(entry)[:-2]})
+    assert (memory.client.erase("user").parked, memory.client.erase(memory.id).parked) == (0, 1)

@@ -167,9 +167,11 @@ def test_a_real_model_distils_a_conversation(tmp_path):
     ) as stack:
         memory = stack.user()
         memory.publish(
-            "I live in Lisbon and I work as a nurse.", "Lisbon is lovely. How can I help?",
-            "I'm allergic to sesame. Where could I take my sister for dinner?", "Try a fish restaurant by the river.",
-        )  # fmt: skip
+            "I live in Lisbon and I work as a nurse.",
+            "Lisbon is lovely. How can I help?",
+            "I'm allergic to sesame. Where could I take my sister for dinner?",
+            "Try a fish restaurant by the river.",
+        )
         flushed = stack.client.flush(timeout_s=1800)
         distilled = memory.distilled()
         print(*(f"{m.kind}: {m.text}" for m in distilled), sep="\n")

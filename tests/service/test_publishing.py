@@ -133,6 +133,7 @@ def nested(depth):
         ({"messages": [said(), said("x" * (limits.MESSAGE_CHARS + 1))]}, "messages.1"),
         ({"messages": [said(), said(at="2999-01-01")]}, "messages.1.at"),
         ({"messages": [said(), said(at="soon")]}, "messages.1.at"),
+        ({"messages": [said(), said(at=2025)]}, "messages.1.at"),
         ({"messages": [said(), said(importance=2)]}, "messages.1.importance"),
         ({"messages": [said(), said(metadata=nested(9))]}, "messages.1.metadata"),
     ],
@@ -216,3 +217,10 @@ def test_users_are_listed_in_order_by_prefix(stack):
     assert [(u.user_id, u.records) for u in first.users + rest.users] == [
         (name, 1) for name in sorted(names[:3])
     ]
+
+
+def test_a_chat_whose_first_message_went_alone_is_a_history(memory):
+    chat = ["First.", "Second.", "Third."]
+    memory.publish(chat[0], session="s")
+    memory.hear(*chat, session="s")
+    assert texts(memory) == chat

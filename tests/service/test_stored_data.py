@@ -112,3 +112,15 @@ def test_another_embedder_is_named_and_reindex_resumes(tmp_path, model, monkeypa
         assert export(stack) == before
         assert "flowerpot" in stack.user("u").recalled("spare key flowerpot")[0]
         assert stack.user("u").recalled("Explain volcanoes") == [], "its cosines are all above 0.8"
+
+
+def test_restoring_undoes_no_correction_and_revives_no_key(tmp_path):
+    with running(tmp_path) as stack:
+        memory, key = stack.user(), stack.client.create_key()
+        memory.hear("I live in Oslo.")
+        before = export(stack)
+        stack.client.revoke_key(key.id)
+        stack.client.change(memory.only("turn").id, text="I live in Bergen.")
+        memory.flush()
+        assert (restore(stack, before).restored, memory.profile()) == (0, ["I live in Bergen."])
+        assert stack.http_with(key.secret).post("/v1/flush").status_code == 401

@@ -39,6 +39,10 @@ class LeaseLost(Unavailable):
         super().__init__("the lease on this user", "ran out")
 
 
+class Rejected(SlowwaveError):
+    """A store refused this particular request. Trying the same again will not help."""
+
+
 class Misconfigured(SlowwaveError):
     """Slowwave cannot run like this. The message says how to fix it."""
 

@@ -11,7 +11,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 from urllib.parse import urlsplit
 
 import structlog
@@ -30,6 +30,7 @@ bind 127.0.0.1
 port {port}
 requirepass {password}
 save ""
+rdbcompression no
 appendonly yes
 appendfsync always
 maxmemory-policy noeviction
@@ -121,9 +122,9 @@ class PrivateRedis:
         raise Misconfigured(f"a Redis from an earlier run still holds {self._folder}: stop it")
 
     def _ask(self, command: str) -> bool:
-        with suppress(RedisError, ValueError):
-            with Redis.from_url(self.url, socket_timeout=2, retry=Retry(NoBackoff(), 0)) as redis:
-                return bool(redis.execute_command(command))
+        options: dict[str, Any] = {"socket_timeout": 2, "retry": Retry(NoBackoff(), 0)}
+        with suppress(RedisError, ValueError), Redis.from_url(self.url, **options) as redis:
+            return bool(redis.execute_command(command))
         return False
 
     def _start(self) -> None:
@@ -135,7 +136,7 @@ class PrivateRedis:
                 stdout=output,
                 stderr=output,
                 pass_fds=[self._lock.fileno()],
-                start_new_session=True,  # so that Ctrl-C does not reach it before the workers finish
+                start_new_session=True,  # so that Ctrl-C reaches the workers first
                 umask=0o077,
             )
 

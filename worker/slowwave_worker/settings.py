@@ -1,4 +1,4 @@
-"""Settings, read from the environment. Each is `SLOWWAVE_` and its name unless it says otherwise."""
+"""Settings, read from the environment. Most are `SLOWWAVE_` and their name."""
 
 from pathlib import Path
 from typing import Any, Literal

@@ -74,7 +74,7 @@ class Bell:
 
 
 class _Threads(TaskPool):  # type: ignore[misc]
-    """Celery's thread pool, whose threads otherwise look for tasks in a process-wide default app."""
+    """Celery's thread pool, whose threads would otherwise look for tasks in a global app."""
 
     def on_start(self) -> None:
         self.executor = ThreadPoolExecutor(self.limit, "task", self.app.set_current)

@@ -23,6 +23,7 @@ def _fields(record: Record, strength: float, now: datetime) -> dict[str, Any]:
         "status": lifecycle.status(record, now),
         "text": record.text,
         "at": record.at,
+        "undated": record.undated,
         "sources": [{"session_id": s.session_id, "id": s.id} for s in record.sources],
         "importance": record.importance,
         "strength": strength,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -9,6 +10,11 @@ from slowwave_api.cli import admin, memory, running, storage
 from slowwave_api.cli.terminal import complain
 
 FAILED, BAD_INPUT, UNREACHABLE, REFUSED = 1, 2, 3, 4
+
+HINTS = {
+    "unreachable": ". Is it running? Start it with `slowwave serve`, or set SLOWWAVE_URL.",
+    "forbidden": ". Unset SLOWWAVE_API_KEY to use the embedded server's admin key.",
+}
 
 app = typer.Typer(
     help="Long-term memory for chat backends.\n\nExit codes: 0 done, 1 failed or partly done, "
@@ -21,6 +27,23 @@ app = typer.Typer(
 )
 for commands in (running, memory, admin, storage):
     app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("slowwave"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _exit_code(error: Exception) -> int | None:
@@ -53,6 +76,5 @@ def main() -> None:
     except Exception as error:
         if (code := _exit_code(error)) is None:
             raise
-        hint = ". Is it running? Start it with `slowwave serve`, or set SLOWWAVE_URL."
-        complain(f"{error}{hint if getattr(error, 'code', '') == 'unreachable' else ''}")
+        complain(f"{error}{HINTS.get(getattr(error, 'code', ''), '')}")
         sys.exit(code)

@@ -1,7 +1,7 @@
 """Commands that look after a running service."""
 
 from json import dumps
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -111,7 +111,7 @@ def create_key(
         typer.Option(
             "--scope",
             "--scopes",
-            help="publish, recall or admin; repeat, or join with commas.  [default: publish,recall]",
+            help="Of publish, recall and admin, joined by commas.  [default: publish,recall]",
         ),
     ] = None,
     name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
@@ -119,8 +119,7 @@ def create_key(
     data: Data = None,
 ) -> None:
     """Make a key, and print its secret this once."""
-    scopes: Any = [one.strip() for listed in scope for one in listed.split(",")] if scope else None
-    key = connect(data).create_key(tenant=tenant, scopes=scopes, name=name)
+    key = connect(data).create_key(tenant=tenant, scopes=options.listed(scope), name=name)
     if json:
         return terminal.as_json(key)
     typer.echo(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from slowwave_api.cli import terminal
-from slowwave_api.cli.options import Data, Json, User, Yes, connect
+from slowwave_api.cli.options import Data, Json, User, Yes, connect, listed
 
 app = typer.Typer()
 
@@ -32,7 +32,7 @@ def recall(
     data: Data = None,
 ) -> None:
     """Show what a query brings back, with each score's terms. Counts as no use."""
-    given: dict[str, Any] = {"mode": mode, "kinds": kind}
+    given: dict[str, Any] = {"mode": mode, "kinds": listed(kind)}
     reply = connect(data).recall(
         user, query, session_id=session, limit=limit, now=now, reinforce=False, **given
     )
@@ -42,9 +42,9 @@ def recall(
         print(reply.context)
     else:
         terminal.scores(reply.memories)
-        for title, listed in (("Constraints", reply.constraints), ("Latest turns", reply.working)):
-            if listed:
-                terminal.table(("", ""), ((m.at.date(), m.text) for m in listed), title)
+        for title, found in (("Constraints", reply.constraints), ("Latest turns", reply.working)):
+            if found:
+                terminal.table(("", ""), ((terminal.said(m), m.text) for m in found), title)
         print("\nrel: relevance, imp: importance, str: strength, rec: recency, tier: tier weight")
         print(f"{reply.mode}, {reply.tokens} tokens{', cut short by the deadline' * reply.partial}")
 
@@ -66,7 +66,7 @@ def profile(
             m.subject,
             "not " * m.negated + (m.attribute or ""),
             m.value or m.text,
-            m.at.date(),
+            terminal.said(m),
             len(m.sources),
         )
         for m in reply.memories
@@ -88,11 +88,11 @@ def memories(
     data: Data = None,
 ) -> None:
     """List a user's memories, newest first."""
-    given: dict[str, Any] = {"kind": kind, "tier": tier, "status": status}
+    given: dict[str, Any] = {"kind": listed(kind), "tier": tier, "status": status}
     reply = connect(data).memories(user, session_id=session, limit=limit, cursor=cursor, **given)
     if json:
         return terminal.as_json(reply)
-    rows = ((m.id, m.at.date(), m.tier, terminal.label(m), m.text) for m in reply.memories)
+    rows = ((m.id, terminal.said(m), m.tier, terminal.label(m), m.text) for m in reply.memories)
     terminal.table(("id", "said", "tier", "kind", "text"), rows, empty="No memories.")
     return print(f"More: --cursor {reply.next_cursor}") if reply.next_cursor else None
 

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,6 +23,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 User = Annotated[str, typer.Option("--user", "-u", help="The user's id.")]
 AnyUser = Annotated[str | None, typer.Option("--user", "-u", help="Only this user.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def listed(given: list[str] | None) -> Any:
+    """The values of an option that may be repeated, or joined by commas."""
+    return [one.strip() for joined in given for one in joined.split(",")] if given else None
 
 
 def folder(data: Path | None) -> Path:

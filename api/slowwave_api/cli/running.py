@@ -1,5 +1,6 @@
 """Commands that run the service."""
 
+import gc
 import os
 import signal
 import sys
@@ -42,6 +43,11 @@ def until_stopped() -> Iterator[None]:
 def _watch(threads: Sequence[threading.Thread]) -> None:
     from slowwave_worker.errors import Unavailable
 
+    # What start-up made is here to stay, so the collector need not keep looking it over.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    # A thread that comes back from the embedder or a socket should not wait long for its turn.
+    sys.setswitchinterval(0.0005)
     while all(thread.is_alive() for thread in threads):
         time.sleep(0.5)
     raise Unavailable("a part of this process", "stopped: see the log")
@@ -70,11 +76,12 @@ def serve(
 
         settings, folder = options.settings(), options.folder(data)
         with server.embedded(folder, settings, host, port) as running:
+            key = "SLOWWAVE_ADMIN_KEY" if settings.admin_key else folder / "admin.key"
             distiller = running.parts.distiller
             print(
                 f"Slowwave is at {running.url}",
                 f"  Console    {running.url}{sign_in(running.parts).path}",
-                f"  Admin key  {'SLOWWAVE_ADMIN_KEY' if settings.admin_key else folder / 'admin.key'}",
+                f"  Admin key  {key}",
                 f"  Distiller  {distiller.name}"
                 + ("" if distiller.calls_a_model else " (set SLOWWAVE_LLM_MODEL to use an LLM)"),
                 sep="\n",

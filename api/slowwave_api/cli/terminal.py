@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 CELL_CHARS = 300
-PIPED_WIDTH = 160
+NARROW, PIPED_WIDTH = 120, 160
 
 
 def plain(value: object) -> str:
@@ -35,10 +35,29 @@ def table(
     """Text columns wrap, and the rest keep their width."""
     from rich import box
     from rich.console import Console
+    from rich.padding import Padding
     from rich.table import Table
     from rich.text import Text
 
     console = Console(width=None if sys.stdout.isatty() else PIPED_WIDTH, highlight=False)
+    if title:
+        console.print(Text(f"\n{plain(title)}", style="bold"))
+    if (
+        console.width < NARROW
+        and len(columns) > 4
+        and columns[-1] == "text"
+        and (rows := list(rows))
+    ):
+        for *fields, text in rows:  # too narrow for the text to sit beside the rest
+            pairs = zip(columns, map(_cell, fields), strict=False)
+            console.print(
+                Text(
+                    "  ".join(f"{n} {v}" if v[:2] in ("0.", "1.") else v for n, v in pairs),
+                    style="dim",
+                )
+            )
+            console.print(Padding(Text(_cell(text)), (0, 0, 0, 2), expand=False))
+        return
     drawn = Table(
         box=box.SIMPLE_HEAD, show_edge=False, show_header=any(columns), padding=(0, 1, 0, 0)
     )
@@ -47,14 +66,16 @@ def table(
         drawn.add_column(name, no_wrap=not wraps, overflow="fold", header_style="dim")
     for row in rows:
         drawn.add_row(*(Text(_cell(value)) for value in row))
-    if title:
-        console.print(Text(f"\n{plain(title)}", style="bold"))
     console.print(drawn if drawn.row_count else Text(empty))
 
 
 def _cell(value: object) -> str:
     text = f"{value:.2f}" if isinstance(value, float) else plain("" if value is None else value)
     return text if len(text) <= CELL_CHARS else text[:CELL_CHARS] + "…"
+
+
+def said(memory: "Memory") -> str:
+    return "undated" if memory.undated else str(memory.at.date())
 
 
 def label(memory: "Memory") -> str:
@@ -65,7 +86,7 @@ def label(memory: "Memory") -> str:
 
 def scores(memories: Iterable["Memory"], title: str = "") -> None:
     rows = (
-        (m.score, *why.model_dump().values(), m.at.date(), label(m), m.text)
+        (m.score, *why.model_dump().values(), said(m), label(m), m.text)
         for m in memories
         if (why := m.why)
     )

@@ -59,7 +59,7 @@ export function badges(memory) {
     h(`span.badge.${memory.kind}`, {}, memory.name ?? memory.role ?? what),
     memory.status !== "active" && h("span.badge.status", {}, memory.status),
     memory.pinned && h("span.badge.status", {}, "pinned"),
-    h("time", {}, day(memory.at)),
+    h("time", {}, memory.undated ? "undated" : day(memory.at)),
   );
 }
 

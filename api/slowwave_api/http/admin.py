@@ -82,7 +82,7 @@ def create_key(caller: Admin, request: NewKey) -> replies.Key:
 @router.get("/keys")
 def list_keys(caller: Admin) -> replies.Keys:
     """The tenant's keys; for the server's admin key, everyone's."""
-    keys = caller.parts.keyring.all(caller.reach)
+    keys = [key for key in caller.parts.keyring.all(caller.reach) if key.scopes]
     return replies.Keys(
         keys=[replies.Key.model_validate(key, from_attributes=True) for key in keys]
     )

@@ -54,6 +54,7 @@ def create_app(parts: Parts) -> FastAPI:
         lifespan=lifespan,
         docs_url=None,  # both of these load their scripts from other hosts
         redoc_url=None,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), errors.handle),
     )

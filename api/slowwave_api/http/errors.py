@@ -46,7 +46,7 @@ def _classify(error: Exception) -> tuple[int, str, str | None]:
             return 404, str(error), None
         case errors.BacklogFull():
             return 429, str(error), None
-        case errors.Unavailable() | errors.Misconfigured():
+        case errors.Unavailable() | errors.Misconfigured() | errors.Rejected():
             return 503, str(error), None
         case RedisError():
             return 503, f"redis is not answering ({type(error).__name__})", None

@@ -11,7 +11,7 @@ from slowwave_api.http.access import Admin, Caller, Publisher, Reader
 from slowwave_api.http.errors import documented
 from slowwave_worker import views
 from slowwave_worker.errors import NotFound
-from slowwave_worker.pipeline import browsing, editing, forgetting
+from slowwave_worker.pipeline import browsing, editing, erasure
 from slowwave_worker.rules.ids import Owner
 from slowwave_worker.rules.record import Record
 
@@ -81,7 +81,7 @@ def forget_memory(caller: Admin, id: MemoryId) -> Erased:
 @router.post("/erase")
 def erase(caller: Admin, request: Erase) -> Erased:
     """Erase a user, a session or a turn, with all that is queued, parked or derived from it."""
-    return forgetting.erase(caller.parts, caller.tenant, request)
+    return erasure.erase(caller.parts, caller.tenant, request)
 
 
 @router.get("/users")

@@ -1,10 +1,12 @@
 """Reads conversations, in each product's shape, as OpenAI-style messages."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from slowwave_api.imports.files import Bad, Value
+from slowwave_worker.errors import Invalid
 
 Fields = dict[str, Any]
 
@@ -21,6 +23,7 @@ TIME_FIELDS = (
 SESSION_FIELDS = ("session_id", "conversation_id", "thread_id")
 ROLES = {"human": "user", "ai": "assistant", "bot": "assistant", "model": "assistant"}
 NOT_SAID = {"thoughts", "reasoning_recap", "user_editable_context", "model_editable_context"}
+TIME_OF_DAY = re.compile(r"\d\d:\d\d.*")
 MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
@@ -29,6 +32,7 @@ class Conversation(NamedTuple):
     id: Any
     started: Any
     messages: Iterable[Value | Bad]
+    is_open_ended: bool = False  # bare messages, to which more may be appended
 
 
 def _lowered(content: Any) -> Fields:
@@ -65,6 +69,8 @@ def _chatgpt_message(message: Fields) -> Fields | None:
     hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
     if hidden or content.get("content_type") in NOT_SAID:
         return None
+    if message.get("recipient") not in (None, "all"):
+        role = "tool"  # a command to a tool, which nobody said
     parts = [
         {"text": part} if isinstance(part, str) else {"type": "image", "text": part.get("text")}
         for part in content.get("parts") or [content.get("text") or content.get("result")]
@@ -88,10 +94,17 @@ def _claude_branch(conversation: Fields) -> list[Fields]:
 
 def _claude_message(message: Fields) -> Fields:
     parts = [part for part in message.get("content") or () if part.get("type") == "text"]
+    parts = parts or [{"text": message.get("text")}]
+    # Fenced, so that a pasted document is not taken for the user's own words.
+    pasted = filter(
+        None, (file.get("extracted_content") for file in message.get("attachments") or ())
+    )
+    parts += [{"text": f"```\n{text}\n```"} for text in pasted]
+    parts += [{"type": file.get("file_kind") or "file"} for file in message.get("files") or ()]
     return {
         "id": message.get("uuid"),
         "role": message["sender"],
-        "content": parts or message.get("text"),
+        "content": parts,
         "at": message.get("created_at"),
     }
 
@@ -102,6 +115,8 @@ def _openai_message(message: Any) -> Fields:
         raise TypeError
     if call := fields.get("function_call"):
         fields["tool_calls"] = [{"function": call}]
+    if fields.get("date") and TIME_OF_DAY.fullmatch(str(fields.get("time"))):
+        fields["time"] = f"{fields['date']}T{fields['time']}"
     return fields | {"at": _first(fields, TIME_FIELDS)}
 
 
@@ -120,6 +135,8 @@ def _each(messages: Iterable[Value], read: Any) -> Iterator[Value | Bad]:
 def _conversation(value: Value) -> Iterator[Conversation | Bad]:
     position, content = value
     fields = {"messages": content} if isinstance(content, list) else _lowered(content)
+    if "slowwave_format" in fields:
+        raise Invalid(None, "this is a Slowwave export: use `slowwave restore`")
     if isinstance(inner := fields.get("conversations"), list):
         yield from conversations(
             Value(f"{position}, conversation {n}", c) for n, c in enumerate(inner, 1)
@@ -162,7 +179,7 @@ def conversations(values: Iterable[Value | Bad]) -> Iterator[Conversation | Bad]
     for session, group in groupby(values, run_of):
         if session:
             read = ([v] if isinstance(v, Bad) else _each([v], _openai_message) for v in group)
-            yield Conversation("", session[0], None, chain.from_iterable(read))
+            yield Conversation("", session[0], None, chain.from_iterable(read), is_open_ended=True)
         else:
             for value in group:
                 yield from [value] if isinstance(value, Bad) else _conversation(value)

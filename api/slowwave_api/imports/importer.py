@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from slowwave import Client, SlowwaveError, limits
 from slowwave.problems import checked
-from slowwave.requests import Message
+from slowwave.requests import PROMPT_ROLES, Message
 from slowwave_api.imports.files import Bad, Progress, values
 from slowwave_api.imports.formats import Conversation, conversations
 from slowwave_worker.distil.prompt import estimate_tokens
@@ -19,7 +19,8 @@ from slowwave_worker.rules.ids import digest
 
 BATCH_TURNS = 500
 BATCH_CHARS = 1_000_000
-NAMING_TURNS = 4
+NAMING_TURNS = 2
+BAD_OPENING_RECORDS = 20
 PATIENCE_S = 180
 
 
@@ -45,7 +46,7 @@ def _turns(conversation: Conversation, on_bad: Callable[[Bad], object]) -> Itera
             on_bad(item)
             continue
         fields = item.content
-        if fields["role"] in ("system", "developer"):
+        if fields["role"] in PROMPT_ROLES:
             continue
         when = fields.get("at") or at
         try:
@@ -59,8 +60,8 @@ def _turns(conversation: Conversation, on_bad: Callable[[Bad], object]) -> Itera
 
 
 def _identified(conversation: Conversation, turns: Iterator[Turn]) -> tuple[str, Iterator[Turn]]:
-    """Where the file gives no ids, a session is named for its opening, and a turn for all before it."""
-    opening = list(islice(turns, NAMING_TURNS))
+    """Lacking ids, a session is named for its opening, and a turn for all before it."""
+    opening = list(islice(turns, 1 if conversation.is_open_ended else NAMING_TURNS))
     own = str(conversation.id).encode(errors="replace").decode()
     session = own if len(own) <= limits.ID_CHARS else digest(own)
     if conversation.id is None:
@@ -113,16 +114,20 @@ def _publish(
 def publish_file(
     client: Client, user: str, path: Path, progress: Progress, warn: Callable[[str], object]
 ) -> Report:
-    report, sessions = Report(), set[str]()
+    report, sessions, read_any = Report(), set[str](), False
 
     def on_bad(bad: Bad) -> None:
         report.bad_records += 1
+        if report.bad_records > BAD_OPENING_RECORDS and not read_any:
+            forms = "a ChatGPT or Claude export, nor OpenAI-style JSON or JSON Lines"
+            raise Invalid(None, f"{path.name} is not {forms}")
         warn(f"{bad.position}: {bad.cause}")
 
     for conversation in conversations(values(path, progress)):
         if isinstance(conversation, Bad):
             on_bad(conversation)
             continue
+        read_any = True
         session, turns = _identified(conversation, _turns(conversation, on_bad))
         for batch in _batches(turns):
             sessions.add(session)

@@ -12,6 +12,7 @@ from slowwave_worker.rules.ids import new_id
 from slowwave_worker.rules.record import PROFILE_KINDS, Record, Source
 from slowwave_worker.rules.text import SMALL_TALK, stem, terms
 
+MOST_CLAIMS = 100  # from one segment; the rest stays findable as turns
 FILLER = frozenset(map(stem, SMALL_TALK)) | {"way", "btw", "fyi"}
 
 

@@ -12,14 +12,14 @@ CLAUSE_BREAK = _verbose(
     r"""(?:,?\ (?:and|but)|[;:]|\ [-–—]+|—|,)\ ?(?=(?:I|my|we)\b(?!\ (?:find|think|feel|believe)))
       | ,?\ and\ (?=(?P<same_subject>work\ (?:at|as|for)|live\ in|speak|own|am)\ )
       | [,;]?\ (?:so|and|[-–—])\ (?=(?:can\ you|could|what|any\ \w+\?|how|where|which|please)\b)
-      | [,;]\ (?=(?:can|could|would|what|any|how|where|do\ you|please)\b)"""
+      | [,;]\ (?=(?:can|could|would|should|will|is|are|does|do|what|any|how|where|please)\b)"""
 )
 LEAD_IN = _verbose(
     r"""(?:[-*•][ ]
-      | (?:by\ the\ way|btw|fyi|oh|ah|well|also|and|but|so|actually|anyway|honestly|personally|yes
-          |yeah|yep|no|ok|okay|hi|hey|hello|thanks|please|now|these\ days|nowadays|again|update
-          |just\ so\ you\ know|for\ the\ record|as\ I\ said|reminder|today|yesterday|last\ \w+
-          |this\ \w+(?=,?\ (?:I|we)\b)|(?:remember|note)(?:\ that)?(?=,?\ I\b))[,:!]?[ ]
+      | (?:by\ the\ way|btw|fyi|oh|ah|well|also|and|but|so|actually|anyway|p\.?s\.?|honestly
+          |personally|yes|yeah|yep|no|ok|okay|hi|hey|hello|thanks|please|now|these\ days|nowadays
+          |again|update|just\ so\ you\ know|for\ the\ record|as\ I\ said|reminder|today|yesterday
+          |last\ \w+|this\ \w+(?=,?\ (?:I|we)\b)|(?:remember|note)(?:\ that)?(?=,?\ I\b))[,:!]?[ ]
       | (?:due\ to|because\ of|as\ an?|for\ \w+\ reasons|when|after)\b[^,]{0,80},[ ]
     )*"""
 )
@@ -31,11 +31,13 @@ VALUE_END = _verbose(
     r"""[;:!(] | \.(?!\w) | \ ?[-–—][ ]
       | ,\ (?:it|so|but|which|they|the|that|he|she|even|especially|including|thanks|please)\b
       | \ (?:because|since|as|due\ to|but|so|though|over|rather\ than|instead|any\ ?more|now
-          |these\ days|nowadays|again|too$|at\ all|very\ much|a\ lot|after\ all|yesterday|today
-          |(?:last|this)\ (?:week|month|year|night|\w+day)\w*|until
+          |btw|these\ days|nowadays|again|too$|at\ all|very\ much|a\ lot|after\ all|yesterday|today
+          |(?:last|this)\ (?:week|month|year|night|\w+day)\w*|tomorrow|until
           |and\ (?:I|it|am|will|\w+ly|prefer|avoid|find|can\w*))\b"""
 )
-AFTER_A_NAME = re.compile(r",.*| (?:with|for|in|on|to|and|a|two|three|\d+|where|which|from)\b.*")
+AFTER_A_NAME = re.compile(
+    r",(?! [A-Z]).*| (?:with|at|for|in|on|to|and|a|two|three|\d+|where|which|from)\b.*"
+)
 # A value that points at the chat itself means nothing once the chat is over.
 POINTS_AT_THE_CHAT = _verbose(
     r"""(?:to\ )?(?:it|its|that|this|these|those|them|they|him|her|his|their|how|what|when|where

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
 from itertools import islice
 
-from slowwave_worker.distil.claims import Claim, Distillate
+from slowwave_worker.distil.claims import MOST_CLAIMS, Claim, Distillate
 from slowwave_worker.distil.clauses import (
     ABOUT_A_PROPOSAL,
     AFTER_A_NAME,
@@ -29,21 +29,12 @@ IMPORTANCE = {"constraint": 0.9, "decision": 0.7, "expertise": 0.7, "fix": 0.7, 
 USUAL_IMPORTANCE = 0.6
 
 FOR_A_WHILE = re.compile(
-    r"\b(?:today|tonight|this (?:week|weekend|month)|until \w+|for (?:now|the (?:day|week|weekend)"
-    r"|a (?:week|few days))|right now|at the moment)\b",
+    r"\b(?:today|tonight|tomorrow|this (?:week|weekend|month)|until \w+|right now|at the moment"
+    r"|for (?:now|a week|a few days|the (?:day|week|weekend|(?P<season>summer|winter))))\b",
     re.IGNORECASE,
 )
-HOUSE_MOVE = re.compile(r"moved|relocated", re.IGNORECASE)
-LONG_AGO_OR_TECHNICAL = re.compile(
-    r"""\b(?:years\ ago|in\ (?:19|20)\d\d|when\ I\ was|as\ a\ (?:kid|child)|from\ (?-i:[a-z])|code
-    |server|app|database|version|framework|cloud|api|project|stack|repo|editor|laptop|plan|tab
-    |python|rust|postgres|linux|docker|kubernetes|react|azure|mac|windows|android|redis|vim
-    |(?-i:(?!NYC|LA|SF|DC|UK|US)[A-Z]\w*[A-Z\d]\w*))\b""",
-    re.VERBOSE | re.IGNORECASE,
-)
 REPLACING = re.compile(r"\b(?:instead|now|after all)\b", re.IGNORECASE)
-REPLACEABLE = ("{what}", "occupation", "diet")
-NAMED = ("lives in", "works at", "is in", "is from", "name")
+ADDING = re.compile(r"\b(?:also|too|as well|on the side|part[ -]time)\b", re.IGNORECASE)
 
 
 def _ends(clause: str, said: datetime) -> datetime | None:
@@ -51,7 +42,8 @@ def _ends(clause: str, said: datetime) -> datetime | None:
     if not (marker := FOR_A_WHILE.search(clause)):
         return None
     named = dates.periods(clause[marker.start() :], said.date())
-    last = max((period.last for period in named), default=said.date() + timedelta(days=6))
+    usual = timedelta(days=90 if marker["season"] else 6)
+    last = max((period.last for period in named), default=said.date() + usual)
     return datetime.combine(max(last, said.date()) + timedelta(days=1), time(), said.tzinfo)
 
 
@@ -62,7 +54,7 @@ def _value(rule: Phrasing, found: re.Match[str]) -> str | None:
         vague = rule.kind == "note" and rule.type != "fix" and POINTS_AT_THE_CHAT.match(value[:15])
         return None if vague or len(terms(value)) < 2 else value
     value = VALUE_END.split(value, maxsplit=1)[0].strip(" ,")
-    value = AFTER_A_NAME.sub("", value) if rule.attribute in NAMED else value
+    value = AFTER_A_NAME.sub("", value) if rule.named else value
     polite = rule.attribute == "likes" and not rule.negated and ABOUT_A_PROPOSAL.match(value)
     if (polite and len(value.split()) > 2) or POINTS_AT_THE_CHAT.match(value):
         return None
@@ -72,16 +64,10 @@ def _value(rule: Phrasing, found: re.Match[str]) -> str | None:
 def _claim(
     turn: Record, quote: str, clause: str, rule: Phrasing, found: re.Match[str]
 ) -> Claim | None:
-    is_move = rule.attribute == "lives in" and HOUSE_MOVE.search(found[0])
-    lasting = rule.kind == "note" or is_move or rule.attribute == "allergic to"
-    value, ends = _value(rule, found), None if lasting else _ends(clause, turn.at)
-    if (
-        value is None
-        or (rule.attribute == "is in" and ends is None)
-        or (is_move and LONG_AGO_OR_TECHNICAL.search(clause))
-    ):
+    value, ends = _value(rule, found), None if rule.lasting else _ends(clause, turn.at)
+    if value is None or (rule.only_passing and ends is None):
         return None
-    replaces = rule.attribute in REPLACEABLE and bool(REPLACING.search(clause))
+    exclusive = rule.exclusive or (rule.exclusive_now and bool(REPLACING.search(clause)))
     return Claim(
         kind=rule.kind,
         type=rule.type,
@@ -92,7 +78,7 @@ def _claim(
         attribute=rule.attribute and rule.attribute.format(**found.groupdict()).lower(),
         value=value,
         negated=rule.negated or bool(found.groupdict().get("not")),
-        exclusive=rule.exclusive or replaces,
+        exclusive=exclusive and not ADDING.search(clause),
         ends=ends,
     )
 
@@ -148,5 +134,6 @@ class RulesDistiller:
 
     def distil(self, turns: Sequence[Record], known: Sequence[Record]) -> Distillate:
         claims = [claim for turn in turns if turn.role == "user" for claim in claims_in(turn)]
+        claims = sorted(claims, key=lambda claim: claim.kind != "constraint")[:MOST_CLAIMS]
         summary = episode(turns, [claim.evidence[0][1] for claim in claims])
         return Distillate([*claims, *filter(None, [summary])])

@@ -8,7 +8,7 @@ from typing import cast
 
 from slowwave import limits
 from slowwave.fields import Kind, Type, mend
-from slowwave_worker.distil.claims import Claim
+from slowwave_worker.distil.claims import MOST_CLAIMS, Claim
 from slowwave_worker.distil.prompt import Answer, Item
 from slowwave_worker.rules import text as texts
 from slowwave_worker.rules.cues import asks
@@ -16,7 +16,6 @@ from slowwave_worker.rules.record import PROFILE_KINDS, UNNAMED_USER, Record
 from slowwave_worker.rules.speech import CHANGE, own_sentences
 from slowwave_worker.rules.supersession import gist
 
-MOST_CLAIMS = 60
 LONGEST_PASSING_DAYS = 366
 EPISODE_IMPORTANCE = 0.5
 
@@ -56,7 +55,7 @@ def _invents_particulars(said: str, background: str) -> bool:
 def _evidence(
     item: Item, turns: Sequence[Record], subject: str
 ) -> tuple[list[tuple[Record, str]], str]:
-    """Each cited turn that has a hand in the statement, with its closest sentence; and their words."""
+    """The cited turns that have a hand in it, each with its closest sentence; and their words."""
     wanted, is_profile = _roots(f"{item.text} {item.value}"), item.kind in PROFILE_KINDS
     cited, heard = [], []
     for number in sorted({n for n in item.turns if 1 <= n <= len(turns)}):

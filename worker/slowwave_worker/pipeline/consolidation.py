@@ -1,31 +1,25 @@
 """The distil job: segments of indexed turns become episodes, notes and the profile."""
 
 import random
-from collections.abc import Sequence
 from datetime import timedelta
 
-import numpy as np
 import structlog
-from msgspec.structs import replace
 from redis.client import Pipeline
 
-from slowwave_worker.distil.claims import Claim, as_record
-from slowwave_worker.encoders.embedders import Floats, unit
-from slowwave_worker.encoders.encoder import Passage, Probe
+from slowwave_worker.distil.claims import MOST_CLAIMS, Claim
 from slowwave_worker.errors import DistilError, LeaseLost, ModelPaused, UnusableReply
-from slowwave_worker.pipeline.ledger import Ledger, writing
+from slowwave_worker.pipeline import distillate
+from slowwave_worker.pipeline.ledger import writing
 from slowwave_worker.pipeline.parts import Parts
-from slowwave_worker.pipeline.statements import revise
-from slowwave_worker.rules import lifecycle, supersession
 from slowwave_worker.rules.ids import tenant_of
-from slowwave_worker.rules.record import STATEMENT_KINDS, Record
+from slowwave_worker.rules.record import Record
 from slowwave_worker.rules.segments import Segment, Waiting, next_segments
-from slowwave_worker.rules.text import differ_in_detail, is_small_talk
+from slowwave_worker.rules.text import is_small_talk
 from slowwave_worker.stores.backlog import WINDOW
 from slowwave_worker.stores.leases import Lease
 from slowwave_worker.stores.parking import Parked
-from slowwave_worker.stores.points import DENSE, from_turn, of_kind, vectors_of
-from slowwave_worker.stores.store import Search, Shelves
+from slowwave_worker.stores.points import vectors_of
+from slowwave_worker.stores.store import Shelves
 
 log = structlog.get_logger()
 
@@ -33,8 +27,6 @@ PAUSED = "model-paused"
 LAST_ERROR = "model-error"
 SEGMENTS_WITHOUT_A_MODEL = 16
 KNOWN_STATEMENTS = 8
-RESTATEMENT = 0.9
-REWORDING = 0.7  # enough, between two statements drawn from one turn
 TRIES, TRIES_IF_UNUSABLE = 5, 3
 LONGEST_BACKOFF_S = 30
 
@@ -56,27 +48,29 @@ def next_due(parts: Parts, owner: str) -> float | None:
     return next((max(segment.due, parts.seconds()) for segment in _segments(parts, owner)), None)
 
 
-def distil(parts: Parts, owner: str, claim: Lease) -> None:
+def distil(parts: Parts, owner: str, lease: Lease) -> None:
     """Distil the owner's next segment; or, where that costs no call, several."""
     due = [segment for segment in _segments(parts, owner) if segment.due <= parts.seconds()]
     due = due[: 1 if parts.distiller.calls_a_model else SEGMENTS_WITHOUT_A_MODEL]
     if not due:
         return None
     shelves = parts.store.of(owner)
-    waiting = [turn for segment in due for turn in segment.turns]
-    stored = shelves.get(turn.turn_id for turn in waiting)
-    claims: list[Claim] = []
+    stored = shelves.get(turn.turn_id for segment in due for turn in segment.turns)
+    waiting, claims = list[Waiting](), list[Claim]()
     for segment in due:
+        if len(claims) >= MOST_CLAIMS:
+            break
+        waiting += segment.turns
         turns = [t for w in segment.turns if (t := stored.get(w.turn_id)) and not t.forgotten]
         try:
             claims += _read(parts, shelves, turns)
         except DistilError as error:
-            return _after_failure(parts, claim, segment, turns[0], error)
+            return _after_failure(parts, lease, segment, turns[0], error)
         except (ValueError, LookupError, ArithmeticError) as error:
             log.exception("distiller_failed")
             failure = UnusableReply(f"the distiller failed ({type(error).__name__})")
-            return _after_failure(parts, claim, segment, turns[0], failure)
-    return _store(parts, owner, claim, waiting, claims)
+            return _after_failure(parts, lease, segment, turns[0], failure)
+    return _store(parts, owner, lease, waiting, claims)
 
 
 def _read(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Claim]:
@@ -93,19 +87,15 @@ def _read(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Claim]:
     return answer.claims
 
 
-def _nearest(
-    shelves: Shelves, vectors: Sequence[Floats], each: int
-) -> list[list[tuple[str, float]]]:
-    search = Search(("distilled",), DENSE, each, labels=[*map(of_kind, STATEMENT_KINDS)])
-    found = shelves.search([(Probe(vector), search) for vector in vectors])
-    return [[(str(hit.id), hit.score) for hit in hits] for hits in found]
-
-
 def _related(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Record]:
     """The current statements closest to any of the user's turns."""
     _, sketches = shelves.sketched(turn.id for turn in turns if turn.role == "user")
     vectors = vectors_of([s for s in sketches.values() if s.thumb], parts.encoder.dimensions)
-    hits = [hit for found in _nearest(shelves, list(vectors), KNOWN_STATEMENTS) for hit in found]
+    hits = [
+        hit
+        for found in distillate.nearest_statements(shelves, list(vectors), KNOWN_STATEMENTS)
+        for hit in found
+    ]
     ranked = dict.fromkeys(id for id, _ in sorted(hits, key=lambda hit: -hit[1]))
     records, own = shelves.get(ranked), {turn.id for turn in turns}
     return [
@@ -118,13 +108,13 @@ def _related(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Record
 
 
 def _store(
-    parts: Parts, owner: str, claim: Lease, waiting: list[Waiting], claims: list[Claim]
+    parts: Parts, owner: str, lease: Lease, waiting: list[Waiting], claims: list[Claim]
 ) -> None:
     encoded = parts.encoder.passages([claim.text for claim in claims])
     claims = [claim for claim in claims if encoded[claim.text]]
-    with writing(parts, owner, claim) as ledger:
+    with writing(parts, owner, lease) as ledger:
         ledger.encoded = encoded
-        _replace_distillate(ledger, [turn.turn_id for turn in waiting], claims)
+        distillate.merge(ledger, [turn.turn_id for turn in waiting], claims)
         try:
             ledger.commit()
         except LeaseLost:
@@ -139,91 +129,12 @@ def _store(
             parts.backlog.clear_failures(pipe, "distil", owner)
 
         parts.meters.save()
-        claim.commit(acknowledge)
+        lease.commit(acknowledge)
     log.info("segment_distilled", turns=len(waiting), records=len(claims))
 
 
-def _is_tended(record: Record) -> bool:
-    return bool(
-        record.pinned
-        or record.uses
-        or record.revisions
-        or record.restored_at
-        or (record.ends and not record.passing)
-    )
-
-
-def _replace_distillate(ledger: Ledger, turn_ids: list[str], claims: list[Claim]) -> None:
-    """Whatever was distilled from these turns before makes way, so a retry adds no second copy."""
-    name = ledger.parts.distiller.name
-    turns = ledger.shelves.get(turn_ids)
-    ledger.put(*(replace(turn, distiller=name) for turn in ledger.track(turns.values())))
-    labels = [from_turn(t.sources[0].session_id, t.sources[0].id) for t in turns.values()]
-    earlier = [
-        r for r in ledger.shelves.find(labels, ["distilled", "forgotten"]) if r.kind != "turn"
-    ]
-    stale = [record for record in ledger.track(earlier) if not _is_tended(record)]
-    stale_ids = {record.id for record in stale}
-    summarised = {
-        s.turn for r in earlier if r.kind == "episode" and r.id not in stale_ids for s in r.sources
-    }
-
-    records = [as_record(claim, name) for claim in claims]
-    ledger.delete(*(record for record in stale if record.kind == "episode"))
-    ledger.put(*(r for r in records if r.kind == "episode" and r.sources[0].turn not in summarised))
-
-    before = [record for record in stale if record.kind != "episode"]
-    going = stale_ids - {r.id for r in supersession.without_turns(before, set(turn_ids))}
-    added = _as_restatements(
-        ledger, going, [record for record in records if record.kind != "episode"]
-    )
-    settled = revise(ledger, before, [*supersession.without_turns(before, set(turn_ids)), *added])
-    kept = {record.id for record in settled}
-    for claim, record in zip(claims, records, strict=True):
-        for cited in ledger.get(claim.cites if record.id in kept else ()):
-            still = tuple(id for id in cited.cited_by if id not in stale_ids - kept)
-            ledger.put(lifecycle.cite(replace(cited, cited_by=still), record))
-
-
-def _as_restatements(ledger: Ledger, going: set[str], new: list[Record]) -> list[Record]:
-    """Give a statement the wording of one that means the same, so that settling merges them."""
-    scale = ledger.parts.encoder.scale
-    vectors = [_vector(ledger.encoded[record.text]) for record in new]
-    nearest = _nearest(ledger.shelves, vectors, 3)
-    stored = {
-        r.id: r for r in ledger.get(id for hits in nearest for id, _ in hits if id not in going)
-    }
-    worded: list[Record] = []
-    for record, vector, hits in zip(new, vectors, nearest, strict=True):
-        others = [(stored[id], cosine) for id, cosine in hits if id in stored]
-        others += [(other, float(vector @ v)) for other, v in zip(worded, vectors, strict=False)]
-        for other, cosine in others:
-            reread = other.id in stored and any(
-                s.turn == record.sources[0].turn for s in other.sources
-            )
-            if (
-                cosine >= scale.cosine_at(REWORDING if reread else RESTATEMENT)
-                and supersession.are_comparable(record, other)
-                and other.id not in record.replaces
-                and (
-                    reread
-                    or supersession.gist(record) <= supersession.terms(other.text)
-                    or not record.attribute
-                )
-                and not differ_in_detail(record.text, other.text)
-            ):
-                record = replace(record, text=other.text)
-                break
-        worded.append(record)
-    return worded
-
-
-def _vector(passages: list[Passage]) -> Floats:
-    return unit(np.sum([passage.dense for passage in passages], axis=0))
-
-
 def _after_failure(
-    parts: Parts, claim: Lease, segment: Segment, turn: Record, error: DistilError
+    parts: Parts, lease: Lease, segment: Segment, turn: Record, error: DistilError
 ) -> None:
     """Wait and try again; in the end, park the segment. It is never taken as empty."""
     owner, settings = turn.owner.key, parts.settings
@@ -242,7 +153,7 @@ def _after_failure(
     failures = parts.backlog.count_failure("distil", owner)
     unusable = isinstance(error, UnusableReply)
     if failures < (TRIES_IF_UNUSABLE if unusable else TRIES):
-        claim.linger(0 if unusable else backoff_s(settings.retry_s, failures))
+        lease.linger(0 if unusable else backoff_s(settings.retry_s, failures))
         return
     work = Parked(
         stage="distil",
@@ -259,5 +170,5 @@ def _after_failure(
         parts.backlog.clear_failures(pipe, "distil", owner)
         parts.parking.add(pipe, work)
 
-    claim.commit(park)
+    lease.commit(park)
     log.warning("segment_parked", turns=len(segment.turns), reason=str(error))

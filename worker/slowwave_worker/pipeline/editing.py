@@ -28,9 +28,9 @@ from slowwave_worker.rules.record import (
     Record,
     Revision,
 )
-from slowwave_worker.rules.redaction import redact
+from slowwave_worker.rules.redaction import redact, redact_json
 from slowwave_worker.rules.supersession import are_same
-from slowwave_worker.rules.text import terms
+from slowwave_worker.rules.text import differ_in_negation, terms
 from slowwave_worker.stores.backlog import as_waiting
 
 WRITTEN_IMPORTANCE = 0.7
@@ -43,6 +43,7 @@ def _safe(parts: Parts, text: str) -> str:
 
 def _worded(record: Record, text: str) -> Record:
     """The record with this text, and with what can be read from it."""
+    old_text = record.text
     record = replace(
         record, text=text, cues=cues(text), happened=dates.periods(text, record.at.date())
     )
@@ -58,6 +59,8 @@ def _worded(record: Record, text: str) -> Record:
             negated=claim.negated,
             exclusive=exclusive,
         )
+    if differ_in_negation(old_text, text):
+        return replace(record, attribute=None, value=None, negated=False, exclusive=False)
     return record if terms(record.value or "") <= terms(text) else replace(record, value=None)
 
 
@@ -88,7 +91,12 @@ def remember(parts: Parts, tenant: str, request: Remember) -> Record:
     )
     record = _worded(record, _safe(parts, request.text))
     if request.attribute:
-        value = request.value and _safe(parts, request.value)
+        value = request.value
+        if (
+            parts.settings.redact
+            and (value := redact_json(value, request.attribute)) != request.value
+        ):
+            record = replace(record, text=record.text.replace(str(request.value), str(value)))
         record = replace(
             record, attribute=request.attribute, value=value, negated=False, exclusive=True
         )

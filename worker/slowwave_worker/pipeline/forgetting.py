@@ -1,31 +1,27 @@
-"""Forgetting a memory, a turn, a session or a user, with everything derived from it."""
+"""Forgetting stored memories, with everything derived from them."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-import structlog
 from msgspec.structs import replace
 
 from slowwave.replies import Erased
-from slowwave.requests import Erase
 from slowwave_worker.distil import rules as rules_distiller
 from slowwave_worker.distil.claims import as_record
-from slowwave_worker.pipeline import intake
-from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION, Ledger, erased_notice, writing
+from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION, Ledger, writing
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.pipeline.statements import revise
 from slowwave_worker.rules import dates
-from slowwave_worker.rules.ids import Owner, id_at, position_of
+from slowwave_worker.rules.ids import id_at, position_of
 from slowwave_worker.rules.record import Record, Revision
 from slowwave_worker.rules.supersession import gist, without_turns
 from slowwave_worker.rules.text import sentences, terms
-from slowwave_worker.stores.parking import Parked
-from slowwave_worker.stores.points import TURNS, from_turn, in_session, linked_to
+from slowwave_worker.stores.points import SPARSE, from_turn, linked_to
+from slowwave_worker.stores.store import Search
 
-log = structlog.get_logger()
-
-ERASURE_NOTICE_S = 7 * 86_400
+MOST_ECHOES = 500
+SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 STRUCK = "[…]"
 
 
@@ -65,33 +61,53 @@ def _uncite(ledger: Ledger, gone: set[str]) -> None:
         ledger.put(replace(cited, cited_by=tuple(id for id in cited.cited_by if id not in gone)))
 
 
-def forget_turns(ledger: Ledger, turns: Sequence[Record], derived: Sequence[Record]) -> int:
-    """Bury the turns, and drop or rebuild what was derived. Says how many of those went."""
-    ledger.bury(*turns)
+def _rederive(ledger: Ledger, derived: Sequence[Record], unsaid: set[str]) -> None:
     statements = [record for record in derived if record.kind != "episode"]
-    revise(ledger, statements, without_turns(statements, {turn.id for turn in turns}))
+    revise(ledger, statements, without_turns(statements, unsaid))
     for episode in derived:
         if episode.kind == "episode":
             _resummarise(ledger, episode)
+
+
+def forget_turns(ledger: Ledger, turns: Sequence[Record], derived: Sequence[Record]) -> int:
+    """Bury the turns, and drop or rebuild what was derived. Says how many of those went."""
+    ledger.bury(*turns)
+    _rederive(ledger, derived, {turn.id for turn in turns})
     gone = {r.id for r in derived} - {r.id for r in ledger.get(r.id for r in derived)}
     _uncite(ledger, gone)
     ledger.parts.sessions.rewrite([turn.tombstone() for turn in turns])
     return len(gone)
 
 
+def _echoes(ledger: Ledger, statement: Record) -> dict[str, list[str]]:
+    """By turn, the sentences in which the assistant said a statement back to the user."""
+    probe = ledger.parts.encoder.probe(statement.value or statement.text)
+    [hits] = ledger.shelves.search([(probe, Search(["replied"], SPARSE, MOST_ECHOES))])
+    replies = {id_at(position_of(source.turn)[0] + 1) for source in statement.sources}
+    meaning = gist(statement)
+    return {
+        turn.id: [
+            sentence
+            for sentence in sentences(turn.text)
+            if meaning <= terms(sentence) and (turn.id in replies or SECOND_PERSON.search(sentence))
+        ]
+        for turn in ledger.get([*replies, *(id_at(position_of(hit.id)[0]) for hit in hits)])
+        if turn.role != "user" and turn.at >= statement.at
+    }
+
+
 def strike(ledger: Ledger, statement: Record, *, keep_as_revision: bool) -> None:
-    """Take a statement's words out of the turns that said it, and of the replies that echoed it."""
+    """Take a statement's words out of the turns that said it, and the replies that echoed it."""
     quotes = {source.turn: source.quote for source in statement.sources if source.quote}
-    replies = ledger.get(id_at(position_of(turn)[0] + 1) for turn in quotes)
-    meaning, struck = gist(statement), []
-    for turn in [*ledger.get(quotes), *(reply for reply in replies if reply.role != "user")]:
-        echoes = (
-            [s for s in sentences(turn.text) if meaning <= terms(s)] if turn.role != "user" else []
-        )
+    echoes, struck = _echoes(ledger, statement), []
+    # An earlier correction may have left the words in these turns' revisions.
+    said_in = {source.turn for source in statement.sources}
+    said_in |= {id_at(position_of(turn)[0] + 1) for turn in said_in}
+    for turn in ledger.get([*said_in, *echoes]):
         text = turn.text
-        for words in filter(None, [quotes.get(turn.id), *echoes]):
+        for words in filter(None, [quotes.get(turn.id), *echoes.get(turn.id, ())]):
             text = text.replace(words, STRUCK)
-        if text != turn.text:
+        if text != turn.text or (turn.revisions and not keep_as_revision and turn.id in said_in):
             old = (*turn.revisions, Revision(turn.text, ledger.parts.clock()))
             happened = dates.periods(text, turn.at.date()) if turn.happened else ()
             revisions = old if keep_as_revision else ()
@@ -126,81 +142,5 @@ def forget(ledger: Ledger, record: Record) -> Erased:
 
 def rewrite_turn(ledger: Ledger, turn: Record) -> None:
     """Store a corrected turn, less whatever was distilled from its old words."""
-    derived = _derived_from(ledger, [turn])
-    statements = [record for record in derived if record.kind != "episode"]
     ledger.put(turn)
-    revise(ledger, statements, without_turns(statements, {turn.id}))
-    for episode in derived:
-        if episode.kind == "episode":
-            _resummarise(ledger, episode)
-
-
-def _mentions(work: Parked, *ids: str | None) -> bool:
-    """Whether a bad inbox entry names all of these ids, as far as its text can be trusted."""
-    return all(
-        any(json.dumps(id, ensure_ascii=ascii) in work.body for ascii in (True, False))
-        for id in ids
-        if id
-    )
-
-
-def _unpark(
-    ledger: Ledger, owner: Owner, request: Erase, chosen: Callable[[Record], bool], buried: set[str]
-) -> int:
-    parts, count = ledger.parts, 0
-    pipe = parts.redis.pipeline()
-    unowned = (
-        w for w in parts.parking.scan("default") if not w.user_id and _mentions(w, owner.user_id)
-    )
-    for work in [*parts.parking.scan(*owner), *unowned]:
-        waiting = tuple(w for w in work.waiting if request.session_id and w.turn_id not in buried)
-        queued = tuple(item for item in work.queued if not chosen(item.turn))
-        body = "" if _mentions(work, request.session_id, request.turn_id) else work.body
-        left = replace(work, waiting=waiting, queued=queued, body=body)
-        parts.parking.remove(pipe, work)
-        count += work.turns
-        if waiting or queued or body:
-            parts.parking.add(pipe, left)
-            count -= left.turns
-    pipe.execute()
-    return count
-
-
-def erase(parts: Parts, tenant: str, request: Erase) -> Erased:
-    owner, session_id, turn_id = Owner(tenant, request.user_id), request.session_id, request.turn_id
-
-    def chosen(turn: Record) -> bool:
-        source = turn.sources[0]
-        return session_id in (None, source.session_id) and turn_id in (None, source.id)
-
-    parts.store.ping()
-    end = intake.inbox_end(parts)
-    while end and intake.drain_inbox(parts, end, wait=True):
-        pass
-    with interrupting(parts, owner.key) as ledger:
-        parts.meters.post(NEEDS_COMPACTION, "erasure")
-        shelves = ledger.shelves
-        if session_id is None:
-            erased = Erased(turns=shelves.count(TURNS), distilled=shelves.count(["distilled"]))
-            parts.meters.post(erased_notice(owner.key), ledger.lease.token, ERASURE_NOTICE_S)
-            parts.sessions.erase(owner)
-            queued = parts.backlog.withdraw(owner.key, ledger.lease, chosen)
-            parts.backlog.erase_rest(owner.key)
-            shelves.erase()
-            parts.store.sync()
-            turns = []
-        else:
-            found = ledger.find(
-                [from_turn(session_id, turn_id) if turn_id else in_session(session_id)]
-            )
-            queued = parts.backlog.withdraw(owner.key, ledger.lease, chosen)
-            turns = [record for record in found if record.kind == "turn"]
-            derived = [record for record in found if record.kind != "turn"]
-            erased = Erased(
-                turns=len(turns), distilled=forget_turns(ledger, turns + queued, derived)
-            )
-            ledger.commit()
-        erased.queued = len(queued)
-        erased.parked = _unpark(ledger, owner, request, chosen, {turn.id for turn in turns})
-    log.info("erased", owner=owner.key, **erased.model_dump())
-    return erased
+    _rederive(ledger, _derived_from(ledger, [turn]), {turn.id})

@@ -30,23 +30,23 @@ TRIES = 6
 EVER_STORED: tuple[Shelf, ...] = (*TURNS, "forgotten")
 
 
-def index(parts: Parts, owner: str, claim: Lease) -> None:
+def index(parts: Parts, owner: str, lease: Lease) -> None:
     """Index one batch of the owner's turns, and count any uses."""
-    _count_uses(parts, owner, claim)
+    _count_uses(parts, owner, lease)
     # After repeated failures, go one at a time to find the turn at fault.
     alone = parts.backlog.failures("index", owner) >= TRIES_AS_A_BATCH
     items = parts.backlog.peek(owner, 1 if alone else BATCH_TURNS)
     sizes = accumulate((len(item.turn.text) for item in items), initial=0)
     items = [item for item, before in zip(items, sizes, strict=False) if before < BATCH_CHARS]
     if items:
-        _index(parts, owner, claim, items)
+        _index(parts, owner, lease, items)
 
 
 def next_due(parts: Parts, owner: str) -> float | None:
     return parts.seconds() if parts.backlog.has_index_work(owner) else None
 
 
-def _index(parts: Parts, owner: str, claim: Lease, items: list[Queued]) -> None:
+def _index(parts: Parts, owner: str, lease: Lease, items: list[Queued]) -> None:
     shelves = parts.store.of(owner)
     labels = [from_turn(*_own_id(item.turn)) for item in items]
     labels += [with_fingerprint(item.turn) for item in items if item.opening]
@@ -59,39 +59,40 @@ def _index(parts: Parts, owner: str, claim: Lease, items: list[Queued]) -> None:
             history = parts.backlog.peek(owner, place + item.opening)[place:]
             if again := _sent_again(parts, shelves, history):
                 if place == 0:
-                    claim.commit(lambda pipe: parts.backlog.dequeue(pipe, owner, again))
+                    lease.commit(lambda pipe: parts.backlog.dequeue(pipe, owner, again))
                     return
                 items = items[:place]
                 break
 
-    new, mine, conflicts, unwelcome = [], [], [], []
-    for item in items:
-        turn = item.turn
-        first = by_own_id.setdefault(_own_id(turn), turn)
-        if first.forgotten or first.fingerprint != turn.fingerprint:
-            unwelcome.append(turn.tombstone())
-            conflicts += [] if first.forgotten else [item]
-        elif first is turn:
-            new.append(turn)
-        elif first.id == turn.id:  # stored by a try that died before it could say so
-            mine.append(first)
+    # The stored turn, or else the first in this batch, that has each item's id.
+    firsts = [(item, by_own_id.setdefault(_own_id(item.turn), item.turn)) for item in items]
+    new = [first for item, first in firsts if first is item.turn]
+    # Its own may be stored already, by a try that died before it could say so.
+    own = [first for item, first in firsts if first.id == item.turn.id and not first.forgotten]
+    conflicts = [
+        item
+        for item, first in firsts
+        if first.fingerprint != item.turn.fingerprint and not first.forgotten
+    ]
 
     new = _annotated(shelves, new)
     encoded = parts.encoder.passages([turn.text for turn in new])
-    with writing(parts, owner, claim) as ledger:
+    with writing(parts, owner, lease) as ledger:
         ledger.encoded = encoded
         ledger.put(*new)
         ledger.commit()
-        parts.sessions.rewrite(unwelcome)
+        parts.sessions.swap(
+            {item.turn.id: first for item, first in firsts if first is not item.turn}
+        )
 
         def acknowledge(pipe: Pipeline) -> None:
             parts.backlog.dequeue(pipe, owner, items)
             parts.backlog.clear_failures(pipe, "index", owner)
-            parts.backlog.add_waiting(pipe, owner, [*map(as_waiting, new + mine)], parts.seconds())
+            parts.backlog.add_waiting(pipe, owner, [*map(as_waiting, own)], parts.seconds())
             for item in conflicts:
                 _park(parts, pipe, item, "its id is already in use, with other content")
 
-        claim.commit(acknowledge)
+        lease.commit(acknowledge)
 
     for turn in new:
         parts.meters.observe("index_lag", max(0, parts.seconds() - turn.arrived))
@@ -112,10 +113,8 @@ def _sent_again(parts: Parts, shelves: Shelves, history: Sequence[Queued]) -> Se
     turns = [turn for turn in session if turn.kind == "turn" and turn.id not in own]
     turns.sort(key=lambda turn: (turn.arrived, turn.id))
     again = resend.repeated_run([t.fingerprint for t in turns], [t.fingerprint for t in sent])
-    # The buffer must show them as they are stored: they may have been forgotten or corrected.
-    parts.sessions.rewrite(
-        [replace(turns[at], id=turn.id) for at, turn in zip(again, sent, strict=False)]
-    )
+    # The buffer must hold the stored turns: they may have been, or may yet be, forgotten.
+    parts.sessions.swap({turn.id: turns[at] for at, turn in zip(again, sent, strict=False)})
     return history[: len(again)]
 
 
@@ -138,16 +137,16 @@ def _annotated(shelves: Shelves, turns: list[Record]) -> list[Record]:
     ]
 
 
-def _count_uses(parts: Parts, owner: str, claim: Lease) -> None:
+def _count_uses(parts: Parts, owner: str, lease: Lease) -> None:
     if not (uses := parts.backlog.uses(owner)):
         return
-    with writing(parts, owner, claim) as ledger:
+    with writing(parts, owner, lease) as ledger:
         ledger.get(use.record_id for use in uses)
         for use in uses:
             for record in ledger.get([use.record_id]):
                 ledger.put(lifecycle.use(record, use.asker, datetime.fromtimestamp(use.at, UTC)))
         ledger.commit(durably=False)
-        claim.commit(lambda pipe: parts.backlog.clear_uses(pipe, owner, uses))
+        lease.commit(lambda pipe: parts.backlog.clear_uses(pipe, owner, uses))
 
 
 def _park(
@@ -167,7 +166,7 @@ def _park(
     log.warning("turn_parked", reason=reason, request_id=item.request_id)
 
 
-def give_up_on_first(parts: Parts, owner: str, claim: Lease, reason: str) -> None:
+def give_up_on_first(parts: Parts, owner: str, lease: Lease, reason: str) -> None:
     """Park the turn that keeps failing, so that those behind it can go on."""
     retry_at = parts.clock() + timedelta(seconds=parts.settings.parked_retry_s)
 
@@ -177,4 +176,4 @@ def give_up_on_first(parts: Parts, owner: str, claim: Lease, reason: str) -> Non
             parts.backlog.dequeue(pipe, owner, [item])
             _park(parts, pipe, item, reason, retry_at)
 
-    claim.commit(step)
+    lease.commit(step)

@@ -1,10 +1,11 @@
 """Accepting turns, from HTTP and from the inbox stream alike."""
 
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
 import structlog
 from msgspec.structs import replace
@@ -12,10 +13,10 @@ from pydantic import ValidationError
 from redis.client import NEVER_DECODE, Pipeline
 
 from slowwave import limits
-from slowwave.fields import mend
+from slowwave.fields import TENANT, mend
 from slowwave.problems import explain
 from slowwave.replies import Published
-from slowwave.requests import INBOX_STREAM, InboxEntry, Message, Publish, generated_id
+from slowwave.requests import INBOX_STREAM, PROMPT_ROLES, InboxEntry, Message, Publish, generated_id
 from slowwave_worker.errors import BacklogFull, Conflict, Invalid
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.rules import resend
@@ -69,13 +70,17 @@ def _as_turn(
 
 
 def _sort_out(
-    parts: Parts, session: Session, turns: list[Record]
+    parts: Parts, session: Session, turns: list[Record], prompted: bool
 ) -> tuple[list[Record], list[str]]:
     """The new turns, each given its place in the session, and the ids of the duplicates."""
     duplicates: list[str] = []
     if (opening := resend.opening(turns)) and session.length:
         trail = parts.sessions.trail(session)
         again = resend.repeated_run([mark for mark, _ in trail], [t.fingerprint for t in opening])
+        if (prompted or len(opening) > 2) and [mark for mark, _ in trail] == [
+            opening[0].fingerprint
+        ]:
+            again = range(1)  # a whole chat, sent after its first message went alone
         duplicates = [trail[place][1] for place in again]
     seen, new = dict(session.fingerprints), list[Record]()
     for turn in turns[len(duplicates) :]:
@@ -104,14 +109,15 @@ def _accept(
     turns = [
         _as_turn(owner, request.session_id, message, parts.settings, now)
         for message in request.messages
-        if message.role not in ("system", "developer")
+        if message.role not in PROMPT_ROLES
     ]
+    prompted = request.messages[0].role in PROMPT_ROLES
     key = parts.sessions.key(owner, request.session_id)
     reply = Published(accepted=[], duplicates=[])
 
     def step(pipe: Pipeline) -> None:
         session = parts.sessions.read(key, [turn.sources[0].id for turn in turns])
-        new, reply.duplicates = _sort_out(parts, session, turns)
+        new, reply.duplicates = _sort_out(parts, session, turns, prompted)
         reply.accepted = [turn.sources[0].id for turn in new]
         if new:
             # Redis may have forgotten the session, so the worker looks for the history again.
@@ -152,7 +158,6 @@ def admit(
     done: Callable[[Pipeline], object],
 ) -> int:
     """Accept an inbox entry, or park it, in the same step as `done`. Counts the new turns."""
-    fields: Any = None
 
     def commit(step: Callable[[Pipeline], None], session_key: str) -> None:
         lease.commit(step, done, watching=[session_key])
@@ -160,8 +165,7 @@ def admit(
     try:
         if len(body) > limits.BODY_BYTES:
             raise Invalid(None, f"the entry is larger than {limits.BODY_BYTES:,} bytes")
-        fields = json.loads(body)
-        entry = InboxEntry.model_validate(fields)
+        entry = InboxEntry.model_validate(json.loads(body))
         return len(_accept(parts, entry.tenant, entry, request_id, commit).accepted)
     except ValidationError as error:
         reason = explain(error.errors()).message
@@ -171,7 +175,7 @@ def admit(
         reason = "the entry needs a field named json that holds valid JSON"
 
     text = body.decode(errors="replace") if isinstance(body, bytes) else body
-    tenant, user_id = _claimed_owner(fields)
+    tenant, user_id = _claimed_owner(text)
     kept = redact(mend(text)) if parts.settings.redact else mend(text)
     work = Parked(
         stage="inbox", tenant=tenant, user_id=user_id, reason=reason, at=parts.clock(), body=kept
@@ -181,17 +185,18 @@ def admit(
     return 0
 
 
-def _claimed_owner(fields: Any) -> tuple[str, str | None]:
+def ids_in(body: str, field: str) -> list[str]:
+    """A field's values in an entry that may not be valid JSON."""
+    values = re.findall(rf'"{field}"\s*:\s*("(?:[^"\\]|\\.){{1,2000}}+"|\d{{1,256}})', body)
+    with suppress(ValueError):
+        return [mend(str(json.loads(value, strict=False))) for value in values]
+    return []
+
+
+def _claimed_owner(body: str) -> tuple[str, str | None]:
     """Whose a bad entry is, as far as it says, so that erasing the user takes it too."""
-    try:
-        named = {name: fields[name] for name in ("tenant", "user_id") if name in fields}
-        hello = [{"role": "user", "content": ""}]
-        entry = InboxEntry.model_validate(
-            {"user_id": "?", "session_id": "?", "messages": hello} | named
-        )
-    except (ValidationError, TypeError):
-        return "default", None
-    return entry.tenant, entry.user_id if "user_id" in named else None
+    tenant = next(filter(TENANT.fullmatch, ids_in(body, "tenant")), "default")
+    return tenant, next((id for id in ids_in(body, "user_id") if len(id) <= limits.ID_CHARS), None)
 
 
 def _inbox(parts: Parts, command: str, *span: object) -> list[tuple[str, bytes]]:
@@ -220,3 +225,10 @@ def drain_inbox(parts: Parts, up_to: str = "+", *, wait: bool = False) -> bool:
             admit(parts, lease, body, f"inbox-{id}", lambda p, id=id: p.xdel(INBOX_STREAM, id))  # type: ignore[misc]
     parts.wake("index")
     return True
+
+
+def catch_up(parts: Parts) -> None:
+    """Read every entry that is in the inbox now."""
+    end = inbox_end(parts)
+    while end and drain_inbox(parts, end, wait=True):
+        pass

@@ -10,7 +10,7 @@ from redis import RedisError
 
 from slowwave.replies import Flushed
 from slowwave.requests import INBOX_STREAM
-from slowwave_worker.errors import LeaseLost, Unavailable
+from slowwave_worker.errors import LeaseLost, Misconfigured, Unavailable
 from slowwave_worker.pipeline import consolidation, indexing, intake
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.rules.ids import Owner
@@ -31,37 +31,37 @@ def work(parts: Parts, job: Job) -> bool:
             return False
         if not (claimed := parts.backlog.claim(job, parts.seconds())):
             return False
-        owner, claim = claimed
-        with claim, structlog.contextvars.bound_contextvars(owner=owner):
+        owner, lease = claimed
+        with lease, structlog.contextvars.bound_contextvars(owner=owner):
             if parts.backlog.due_count(job, parts.seconds()) > 1:
                 parts.wake(job)
-            _serve(parts, job, owner, claim)
+            _serve(parts, job, owner, lease)
     return True
 
 
-def _serve(parts: Parts, job: Job, owner: str, claim: Lease) -> None:
+def _serve(parts: Parts, job: Job, owner: str, lease: Lease) -> None:
     step, next_due = {
         "index": (indexing.index, indexing.next_due),
         "distil": (consolidation.distil, consolidation.next_due),
     }[job]
     try:
-        step(parts, owner, claim)
-        parts.backlog.reschedule(job, owner, claim, partial(next_due, parts, owner))
+        step(parts, owner, lease)
+        parts.backlog.reschedule(job, owner, lease, partial(next_due, parts, owner))
     except LeaseLost:
         log.warning("lease_lost", job=job)
-    except (Unavailable, RedisError) as error:
-        why = str(error) if isinstance(error, Unavailable) else "redis is not answering"
+    except (Unavailable, Misconfigured, RedisError) as error:
+        why = "redis is not answering" if isinstance(error, RedisError) else str(error)
         log.warning("job_postponed", job=job, reason=why)
-        claim.linger(consolidation.backoff_s(parts.settings.retry_s, 2))
+        lease.linger(consolidation.backoff_s(parts.settings.retry_s, 2))
     except Exception as error:
         log.exception("job_failed", job=job)
         failures = parts.backlog.count_failure(job, owner)
         if job == "index" and failures >= indexing.TRIES:
             indexing.give_up_on_first(
-                parts, owner, claim, f"indexing failed ({type(error).__name__})"
+                parts, owner, lease, f"indexing failed ({type(error).__name__})"
             )
         else:
-            claim.linger(consolidation.backoff_s(parts.settings.retry_s / 4, failures))
+            lease.linger(consolidation.backoff_s(parts.settings.retry_s / 4, failures))
 
 
 def tick(parts: Parts) -> None:

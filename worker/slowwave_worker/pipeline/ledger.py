@@ -110,9 +110,9 @@ class Ledger:
 
 
 @contextmanager
-def writing(parts: Parts, owner_key: str, claim: Lease | None = None) -> Iterator[Ledger]:
-    """Hold the owner's write lease. Erasure revokes a job's `claim` under this same lease."""
+def writing(parts: Parts, owner_key: str, job: Lease | None = None) -> Iterator[Ledger]:
+    """Hold the owner's write lease. Erasure revokes a `job`'s lease under this same lease."""
     with parts.leases.wait_for(f"write:{owner_key}") as lease:
-        if claim:
-            claim.check()
+        if job:
+            job.check()
         yield Ledger(parts, owner_key, lease)

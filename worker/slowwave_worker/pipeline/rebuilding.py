@@ -7,12 +7,14 @@ from typing import Any
 
 from msgspec.structs import replace
 from qdrant_client import models
+from redis import Redis
 
+from slowwave_worker.errors import Unavailable
 from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.stores import points
 from slowwave_worker.stores.layout import stamp_redis
-from slowwave_worker.stores.qdrant import Collection, all_of, delete, having_ids, upsert
+from slowwave_worker.stores.qdrant import Collection, all_of, delete, having_ids
 from slowwave_worker.stores.sessions import decode_record
 
 BATCH = 200
@@ -53,7 +55,7 @@ def _fences(collection: Collection, ids: list[Any]) -> dict[str, int]:
 
 
 def _copy(parts: Parts, old: Collection, new: Collection, embed: bool, progress: Progress) -> None:
-    """Bring `new` level with `old`. What an interrupted run copied is kept, unless it has changed."""
+    """Bring `new` level with `old`. What an interrupted run copied is kept, if unchanged."""
     for batch in _batches(new.scroll(None, False)):
         ids = [str(point.id) for point in batch]
         if gone := set(ids) - set(_fences(old, ids)):
@@ -63,8 +65,7 @@ def _copy(parts: Parts, old: Collection, new: Collection, embed: bool, progress:
         copied = _fences(new, [point.id for point in batch])
         ids = [point.id for point in batch if copied.get(str(point.id)) != point.payload["fence"]]
         found = old.retrieve(ids, True, vectors=not embed)
-        if rebuilt := _embedded_again(parts, found) if embed else [*map(_as_stored, found)]:
-            new.write([upsert(rebuilt)])
+        new.put(_embedded_again(parts, found) if embed else map(_as_stored, found))
         done += len(batch)
         progress(done, total)
     new.sync()
@@ -100,9 +101,16 @@ def rebuild(parts: Parts, *, embed: bool, progress: Progress) -> None:
 def compact(parts: Parts, progress: Progress) -> None:
     """Leave no byte of what has been erased in either store's files."""
     rebuild(parts, embed=False, progress=progress)
-    for command in (parts.redis.bgrewriteaof, lambda: parts.meters.retract(NEEDS_COMPACTION)):
-        while (state := parts.redis.info("persistence"))["aof_rewrite_in_progress"] or state[
-            "aof_rewrite_scheduled"
-        ]:
-            time.sleep(0.02)
-        command()
+    _wait_for_rewrite(parts.redis)
+    parts.redis.bgrewriteaof()
+    if _wait_for_rewrite(parts.redis) != "ok":
+        raise Unavailable("redis", "could not rewrite its append-only file: see its log")
+    parts.meters.retract(NEEDS_COMPACTION)
+
+
+def _wait_for_rewrite(redis: Redis) -> str:
+    while True:
+        state = redis.info("persistence")
+        if not (state["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]):
+            return str(state["aof_last_bgrewrite_status"])
+        time.sleep(0.02)

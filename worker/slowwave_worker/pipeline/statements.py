@@ -36,7 +36,8 @@ def revise(ledger: Ledger, before: Sequence[Record], after: Sequence[Record]) ->
     gone, changed = {record.id for record in before}, {record.id for record in after}
     standing = [record for record in related if record.id not in gone | changed]
     # Stored ones first, so that they are the ones to keep their ids.
-    settled = settle(sorted([*after, *standing], key=lambda r: r.id in changed - gone))
+    kept, new = ([r for r in after if (r.id in gone) is stored] for stored in (True, False))
+    settled = settle(kept + standing + new)
 
     ledger.delete(*related)
     ledger.put(*settled)

@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from uuid import UUID
 
 import msgspec
 from pydantic import TypeAdapter
 
+from slowwave import limits
 from slowwave.fields import Id, Tenant
 from slowwave.replies import Restored
 from slowwave_worker.errors import Invalid
+from slowwave_worker.pipeline import intake
 from slowwave_worker.pipeline.ledger import writing
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.rules.ids import PLACE_BITS, Owner, position_of
-from slowwave_worker.rules.record import FORMAT, Record
+from slowwave_worker.rules.record import FORMAT, STATEMENT_KINDS, Record
+from slowwave_worker.rules.supersession import without_turns
 from slowwave_worker.stores.backlog import as_waiting
 from slowwave_worker.stores.keyring import StoredKey
 from slowwave_worker.stores.parking import Parked
@@ -34,6 +38,7 @@ class Line(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 def export(parts: Parts, tenant: str | None, user_id: str | None) -> Iterator[Line]:
     """Everything of one user, of one tenant or, with neither, of the whole store."""
+    intake.catch_up(parts)
     if tenant and user_id:
         owners = {Owner(tenant, user_id)}
     else:
@@ -47,51 +52,45 @@ def export(parts: Parts, tenant: str | None, user_id: str | None) -> Iterator[Li
     if not user_id:
         yield from (Line(key=key) for key in parts.keyring.all(tenant))
     for owner in sorted(owners):
-        # Read before the store, so that a turn indexed meanwhile is in one or the other.
-        queued = {item.turn.id: item.turn for item in parts.backlog.peek(owner.key)}
-        for record in parts.store.of(owner).all():
-            queued.pop(record.id, None)
-            yield Line(record=record)
-        yield from (Line(record=turn) for turn in queued.values())
+        with writing(parts, owner.key) as ledger:  # so that each user is as of one moment
+            records = {item.turn.id: item.turn for item in parts.backlog.peek(owner.key)}
+            records |= {record.id: record for record in ledger.shelves.all()}
+        # Turns last: restoring takes a turn that is there to mean that what came of it is too.
+        yield from (
+            Line(record=r) for r in sorted(records.values(), key=lambda r: (r.kind == "turn", r.id))
+        )
     yield from (Line(parked=w) for w in parts.parking.scan(tenant, user_id) if w.stage != "distil")
     yield Line(end=True)
+
+
+def _check(record: Record) -> None:
+    """What the types cannot say, and the rules rely on."""
+    cited = (record.superseded_by, *record.replaces, *(source.turn for source in record.sources))
+    if any(str(UUID(id)) != id or position_of(id)[1] for id in (record.id, *filter(None, cited))):
+        raise ValueError("an id is not one of Slowwave's")
+    is_turn, has_place = record.kind == "turn", bool(position_of(record.id)[0] % (1 << PLACE_BITS))
+    if is_turn != has_place or (is_turn and not record.sources):
+        raise ValueError("its id or sources do not fit its kind")
+    if len(record.text) > 2 * limits.MESSAGE_CHARS:
+        raise ValueError("its text is too long")
+    for time in (*msgspec.structs.astuple(record), *(source.at for source in record.sources)):
+        if isinstance(time, datetime) and not (time.tzinfo and 1900 <= time.year <= 3000):
+            raise ValueError("a time needs an offset, and a year from 1900 to 3000")
 
 
 def _read(raw: bytes, tenant: str | None) -> Line:
     line = msgspec.json.decode(raw, type=Line)
     if (line.slowwave_format or 0) > FORMAT:
         raise ValueError(f"the export is in format {line.slowwave_format}: upgrade Slowwave")
-    records = (
-        [line.record]
-        if line.record
-        else [q.turn for q in line.parked.queued]
-        if line.parked
-        else []
-    )
-    for held in filter(None, [line.key, line.parked, *records]):
+    for held in filter(None, [line.key, line.parked, line.record]):
         OWNER.validate_python((held.tenant, getattr(held, "user_id", None) or "?"))
         if tenant not in (None, held.tenant):
             raise ValueError("it belongs to another tenant")
-    for record in records:
-        for id in (
-            record.id,
-            record.superseded_by or record.id,
-            *record.replaces,
-            *(s.turn for s in record.sources),
-        ):
-            if str(UUID(id)) != id or position_of(id)[1]:
-                raise ValueError("an id is not one of Slowwave's")
-        is_turn = record.kind == "turn"
-        if is_turn != bool(position_of(record.id)[0] % (1 << PLACE_BITS)) or (
-            is_turn and not record.sources
-        ):
-            raise ValueError("its id or sources do not fit its kind")
-        times = [getattr(record, name) for name in record.__struct_fields__] + [
-            s.at for s in record.sources
-        ]
-        if any(getattr(time, "tzinfo", True) is None for time in times):
-            raise ValueError("a time has no offset")
-        if line.parked and record.owner != (line.parked.tenant, line.parked.user_id):
+    if line.record:
+        _check(line.record)
+    for item in line.parked.queued if line.parked else ():
+        _check(item.turn)
+        if line.parked and item.turn.owner != (line.parked.tenant, line.parked.user_id):
             raise ValueError("it holds another user's turn")
     return line
 
@@ -121,27 +120,23 @@ def restore(parts: Parts, tenant: str | None, body: bytes, first_line: int) -> R
 
 def _restore_records(parts: Parts, owner: Owner, records: Sequence[Record]) -> int:
     taken = parts.store.owners_of([record.id for record in records])
+    if set(taken.values()) - {owner.key}:
+        raise Invalid("record.id", "is already in use by another user; an export keeps its owner")
     encoded = parts.encoder.passages([record.text for record in records if record.id not in taken])
     with writing(parts, owner.key) as ledger:
         taken = parts.store.owners_of([record.id for record in records])
         labels = {from_turn(s.session_id, s.id) for record in records for s in record.sources}
-        turns = {
-            (turn.sources[0].session_id, turn.sources[0].id): turn
-            for turn in ledger.shelves.find(labels, EVERY)
-            if turn.kind == "turn"
-        }
-
-        def is_superfluous(record: Record) -> bool:
-            """Whether a turn that it rests on is forgotten here, or is here under another id."""
-            here = (
-                (source, turns.get((source.session_id, source.id))) for source in record.sources
-            )
-            return any(
-                turn and ((turn.forgotten and not record.forgotten) or turn.id != source.turn)
-                for source, turn in here
-            )
-
-        new = [r for r in records if r.id not in taken and not is_superfluous(r)]
+        stored = [turn for turn in ledger.shelves.find(labels, EVERY) if turn.kind == "turn"]
+        here = {(turn.sources[0].session_id, turn.sources[0].id) for turn in stored}
+        # Whatever rests on a turn that is here has been kept, corrected or forgotten here.
+        known = {s.turn for r in records for s in r.sources if (s.session_id, s.id) in here}
+        absent = [record for record in records if record.id not in taken]
+        new = without_turns([r for r in absent if r.kind in STATEMENT_KINDS], known) + [
+            record
+            for record in absent
+            if record.kind not in STATEMENT_KINDS
+            and not any(s.turn in known for s in record.sources)
+        ]
         ledger.encoded = encoded
         ledger.put(*new)
         ledger.commit()

@@ -10,6 +10,7 @@ TIME_WORDS = re.compile(r"\b(?:ago|recently|since|last|(?:year|month|week|day)s?
 HEALTH_OR_SAFETY = re.compile(
     r"""allerg|anaphyla|intoleran|c[o]?eliac|diabet|asthma|epilep|seizure|pregnan|medic|surgery
     |injur|wheelchair|disab|chronic|heart|blood|pacemaker|sober|addict|unsafe|safety|danger|abus
+    |health|diet|can[ ](?:eat|drink|consume|tolerate|digest|swim)|throat|breath
     |alerg|аллерг|过敏|過敏|アレルギー|알레르기""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -28,9 +28,9 @@ class Period(NamedTuple):
 
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-COUNTS = dict(
-    zip("one two three four five six seven eight nine ten".split(), range(1, 11), strict=True)
-) | {"a": 1, "an": 1, "a couple": 2, "couple": 2, "a few": 3, "few": 3, "several": 4}
+NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+COUNTS = {word: number for number, word in enumerate(NUMBER_WORDS.split(), 1)}
+COUNTS |= {"a": 1, "an": 1, "a couple": 2, "couple": 2, "a few": 3, "few": 3, "several": 4}
 NAMED_DAYS = {
     "day before yesterday": -2,
     "yesterday": -1,
@@ -51,13 +51,14 @@ MONTH = (
 )
 DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 YEAR = r"(?P<year>(?:19|20)\d\d)"
-COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(COUNTS)})(?: of)?"
+COUNT = rf"(?<![\w.,-])(?<!ty )(?<!half )(?P<count>\d{{1,3}}|{'|'.join(COUNTS)})(?: of)?"
 UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
 STEP = rf"(?P<step>{'|'.join(STEPS)})"
 
 MAY_NAME_A_DATE = re.compile(
     rf"\d|day|night|morning|afternoon|evening|tomorrow|week|month|year|\b{MONTH}\b"
 )
+CONJUNCTION = re.compile(r" (?:and|but) (?=(?:i |we )?(?:will|am going)|i['’]ll)")
 FUTURE = re.compile(r"\b(?:will|going to|gonna|plan\w*|upcoming|until|due)\b|['’]ll\b")
 PAST = re.compile(
     r"\b(?:\w{2,}[^e\W]ed|was|were|did|had|went|got|saw|met|took|made|bought|since)\b"
@@ -131,6 +132,10 @@ FORMS: list[tuple[str, Reader]] = [
     (rf"(?:{STEP}|in|during|since|from|of|until|early|late|mid)[ -]{MONTH}", _calendar_date),
     (rf"(?:in|during|since|of) {YEAR}", lambda f, *_: _shifted(date(int(f["year"]), 1, 1), "", 0)),
     (rf"{COUNT} {UNIT} ago", lambda f, today, _: _shifted(today, f["unit"], -_count(f))),
+    (
+        rf"in {COUNT} {UNIT}",
+        lambda f, today, tense: _shifted(today, f["unit"], _count(f)) if tense > 0 else None,
+    ),
     (rf"the (?:last|past) (?:{COUNT} )?{UNIT}(?! of)", _so_far),
     (rf"{STEP} {UNIT}(?! of)", lambda f, today, _: _shifted(today, f["unit"], STEPS[f["step"]])),
     (
@@ -145,7 +150,7 @@ READERS = [(re.compile(rf"\b{form}\b"), read) for form, read in FORMS]
 def periods(text: str, today: date, *, assume_past: bool = False) -> tuple[Period, ...]:
     """The days that a text names. A bare "Friday" needs a tense to say which one is meant."""
     found: dict[Period, None] = {}
-    for sentence in filter(MAY_NAME_A_DATE.search, sentences(text.lower())):
+    for sentence in filter(MAY_NAME_A_DATE.search, sentences(CONJUNCTION.sub("\n", text.lower()))):
         tense = 1 if FUTURE.search(sentence) else -1 if assume_past or PAST.search(sentence) else 0
         for pattern, read in READERS:
             for match in pattern.finditer(sentence):

@@ -6,6 +6,7 @@ neighbours, and no vector ever holds another turn's words.
 """
 
 import secrets
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 from uuid import UUID
@@ -16,7 +17,7 @@ RUN_BITS = 128 - PLACE_BITS - PASSAGE_BITS
 
 
 def digest(*parts: str, size: int = 16) -> str:
-    joined = "".join(f"{len(part)}:{part}" for part in parts)
+    joined = "".join([f"{len(part)}:{part}" for part in parts])
     return blake2b(joined.encode(), digest_size=size).hexdigest()
 
 
@@ -32,7 +33,12 @@ class Owner(NamedTuple):
     @property
     def key(self) -> str:
         """How keys, filters and logs name the owner: safe to print, whatever the id holds."""
-        return f"{self.tenant}:{digest(*self)}"
+        return _owner_key(self)
+
+
+@lru_cache(maxsize=1024)
+def _owner_key(owner: Owner) -> str:
+    return f"{owner.tenant}:{digest(*owner)}"
 
 
 def tenant_of(owner_key: str) -> str:

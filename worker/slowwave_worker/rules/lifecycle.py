@@ -1,7 +1,7 @@
 """How a memory strengthens, rises through the tiers and fades."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from slowwave.fields import State
 from slowwave_worker.rules.policy import Policy
 from slowwave_worker.rules.record import Record
 
+AT_ONCE = datetime(1900, 1, 1, tzinfo=UTC)
 DAY_S = 86_400
 REMEMBERED_ASKERS = 128
 
@@ -123,7 +124,7 @@ def due_at(record: Record, policy: Policy) -> datetime | None:
     fades = fades_at(record, policy)
     woken = record.dormant_at is not None and not has_come(fades, record.dormant_at)
     if woken or is_pattern(record, policy):
-        return min(record.at, record.dormant_at or record.at)
+        return AT_ONCE
     moments = (
         leaves_working_at(record, policy) if record.tier == "working" else None,
         promotes_at(record, policy),

@@ -1,9 +1,9 @@
 """The stored form of a memory. Changing these fields changes the store's format."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from slowwave.fields import Kind, Tier, Type
 from slowwave_worker.rules.dates import Period
@@ -13,6 +13,8 @@ FORMAT = 1
 PROFILE_KINDS: tuple[Kind, ...] = ("fact", "preference", "constraint")
 STATEMENT_KINDS: tuple[Kind, ...] = ("note", *PROFILE_KINDS)
 UNNAMED_USER = "user"
+
+Count = Annotated[int, Meta(ge=0, le=2**31)]
 
 
 class Source(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -44,7 +46,7 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     at: datetime  # when it was first said
     sources: tuple[Source, ...] = ()  # oldest first; a turn is its own source
     type: Type = "general"
-    importance: float = 0.5
+    importance: Annotated[float, Meta(ge=0, le=1)] = 0.5
     importance_given: bool = False
     pinned: bool = False
     happened: tuple[Period, ...] = ()
@@ -58,7 +60,7 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     metadata: dict[str, Any] | None = None
     fingerprint: int = 0  # of what was sent, whatever has been struck since
     arrived: float = 0
-    cues: int = 0
+    cues: Count = 0
 
     # Notes and the profile
     subject: str | None = None
@@ -74,7 +76,7 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     superseded_at: datetime | None = None
 
     # Use and fading
-    uses: int = 0
+    uses: Count = 0
     used_at: datetime | None = None
     askers: tuple[str, ...] = ()
     cited_by: tuple[str, ...] = ()
@@ -90,6 +92,10 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def said_at(self) -> datetime:
         """When it was last said."""
         return self.sources[-1].at if self.sources else self.at
+
+    @property
+    def undated(self) -> bool:
+        return bool(self.sources) and all(source.undated for source in self.sources)
 
     @property
     def speaker(self) -> str:

@@ -12,44 +12,68 @@ PRIVATE_KEY = re.compile(
     r"(?:-----END [A-Z ]{0,30}-----)?"
 )
 VENDOR_KEY = re.compile(
-    r"""(?<![A-Za-z0-9_-])(?:
-        sk-(?=[\w-]{0,200}[\dA-Z])[\w-]{20,} | [sr]k_(?:live|test)_\w{10,} | whsec_\w{20,}
-      | gh[pousr]_\w{20,} | github_pat_\w{20,} | glpat-[\w-]{20,} | xox[abeprs]-[\w-]{10,}
-      | xapp-[\w-]{20,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b | AIza[\w-]{30,} | ya29\.[\w-]{20,}
-      | (?:hf|npm|gsk|shpat|dop_v1)_[A-Za-z0-9]{30,} | pypi-[\w-]{50,} | sw_[\w-]{40,}
-      | SG\.[\w-]{20,}+\.[\w-]{20,} | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
+    r"""(?:(?<![\w-])|(?<=\\[nrt]))(?:
+        (?:sk-|xai-|pplx-|sw_|r8_)(?=[\w-]{0,60}(?:[A-Z]|[a-z\d]{20}))[\w-]{20,}
+      | [sr]k_(?:live|test)_\w{10,} | (?:whsec|gh[pousr]|github_pat)_\w{20,}
+      | (?:glpat|xapp|GOCSPX)-[\w-]{20,} | xox[abeprs]-[\w-]{10,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b
+      | AIza[\w-]{30,} | ya29\.[\w-]{20,} | (?:hf|npm|gsk|shpat|dop_v1)_[A-Za-z0-9]{30,}
+      | pypi-[\w-]{50,} | SG\.[\w-]{20,}+\.[\w-]{20,} | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
       | \d{8,10}:AA[\w-]{33}
     ) | (?<=hooks\.slack\.com/services/)[\w/]{20,}""",
     re.VERBOSE | re.ASCII,
 )
-URL_PASSWORD = re.compile(r"(?P<label>://[^\s:/@]{0,128}:)[^\s/]{1,256}(?=@)")
+LOGIN = re.compile(
+    r"""(?P<label>://[^\s:/@]{0,128}:)[^\s/]{1,256}(?=@)
+      | (?P<flag>\bcurl\b[^\n]{0,200}?\ (?:-u|--user)\ ["']?[\w.@-]{1,64}:)
+        [^\s"'$][^\s"']{0,256}""",
+    re.VERBOSE,
+)
 AUTHORIZATION = re.compile(
-    r"(?P<label>\b[Bb]earer |[Aa]uthorization: (?:Basic|Token) )"
+    r"(?P<label>\b[Bb]earer |[Aa]uthorization[\\\"']{0,2}: ?[\\\"']{0,2}(?:Basic|Token) )"
     r"(?=[\w.~+/=-]{0,200}[\d=]|[A-Za-z]{20})[\w.~+/=-]{12,}",
     re.ASCII,
 )
-SECRET_NAME = (
-    r"password|passwd|passphrase|secret|(?:api|access|secret|private|account)[ _-]?key"
-    r"|(?:api|access|auth|refresh|bot|session)[ _-]?token|(?-i:_TOKEN)|(?<=[?&])token"
+PASSWORD_NAME = r"pass(?:word|wd|phrase|code)|pwd|_pass"
+KEY_NAME = (
+    r"secret(?:_key_base)?|(?:api|access|secret|private|account|signing)[ _-]?key|token"
+    r"|(?<!PRIMARY)(?<!CACHE)(?<!PUBLIC)(?<!IDEMPOTENCY)(?-i:_KEY)"
 )
-# A value with a digit, or a quoted one, is taken as a secret; `os.environ["KEY"]` is code.
 LABELLED = re.compile(
-    rf"""(?P<label>(?:{SECRET_NAME})(?:\\?["']?[ ]?[:=][ ]?|[ ]is:?[ ])\\?["']?)
-    (?![$<\[{{]|[\w.]{{1,60}}[(\[])
-    (?:(?<=["'])[^\s"'\\]{{6,256}}(?=\\?["'])
-      |(?=[^\s"']{{0,64}}\d)[^\s"'\\&,;]{{5,256}}[^\s"'\\&,;.])""",
+    rf"""(?P<label>
+        (?:(?P<password>{PASSWORD_NAME})|{KEY_NAME})
+        (?:[*\\"']{{0,3}}\s{{0,8}}(?:=>|:=|[:=])\**\s{{0,8}} | \ is:?\  | (?<=--password)[ ])
+        (?P<quote>\\?["'`])?
+    )(?P<value>(?(quote)[^"'`\\\n]|[^\s"'`\\,;]){{4,256}})""",
     re.VERBOSE | re.IGNORECASE,
 )
-SECRET_FIELD = re.compile(rf"(?:{SECRET_NAME})$", re.IGNORECASE)
+SECRET_FIELD = re.compile(rf"(?:{PASSWORD_NAME}|secret|api[_-]?key|authorization)$", re.IGNORECASE)
+# A variable, a path, a call or a placeholder stands where the secret would.
+STAND_IN = re.compile(r"\$(?:[{(]|[A-Z_]+$|[a-z_]+$)|[<\[{/~]|\./|[\w.]+[(\[]|\d+-[a-z]+$|\*+$")
+LOOKS_RANDOM = re.compile(r"(?=[A-Za-z]{0,99}\d)(?=\d{0,99}[A-Za-z])[A-Za-z\d]{8}")
+NOT_JUST_WORDS = re.compile(r"[\d!@#$%^&*+]")
 CARD = re.compile(
-    r"""(?<![\w/=-])(?<!\d\.)(?:
+    r"""(?<![\w/-])(?<!\d\.)(?:
         (?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|6[245]\d\d|35\d\d)([ -]?)\d{4}\1\d{4}\1\d{4}
       | 3[04678]\d\d([ -]?)\d{6}\2\d{4,5}
     )(?![\w-]|\.\d)""",
     re.VERBOSE | re.ASCII,
 )
 # Most turns have nothing like a secret, and one quick scan says so.
-SUSPECT = re.compile(r"[\d_=:-]|[A-Za-z]{20}|pass|secret|key|token", re.IGNORECASE)
+SUSPECT = re.compile(r"[\d_=:]|-\w|[A-Za-z]{20}|pass|secret|key|token", re.IGNORECASE)
+
+
+def _after_its_label(match: re.Match[str]) -> str:
+    label, quoted = match["label"], bool(match["quote"])
+    value = match["value"] if quoted else match["value"].rstrip(".)?!")
+    if STAND_IN.match(value):
+        return match[0]
+    if match["password"]:
+        assigned = label.isupper() and label.endswith("=")
+        is_secret = quoted or assigned or bool(NOT_JUST_WORDS.search(value))
+    else:
+        spelt_out = quoted and "api" in label.lower() and value.isalnum() and len(value) >= 8
+        is_secret = spelt_out or (" " not in value and bool(LOOKS_RANDOM.search(value)))
+    return label + MARK + match["value"][len(value) :] if is_secret else match[0]
 
 
 def _unless_just_a_number(match: re.Match[str]) -> str:
@@ -62,17 +86,21 @@ def redact(text: str) -> str:
     if not SUSPECT.search(text):
         return text
     text = VENDOR_KEY.sub(MARK, PRIVATE_KEY.sub(MARK, text))
-    for pattern in (URL_PASSWORD, AUTHORIZATION, LABELLED):
-        text = pattern.sub(rf"\g<label>{MARK}", text)
-    return CARD.sub(_unless_just_a_number, text)
+    text = LOGIN.sub(rf"\g<label>\g<flag>{MARK}", text)
+    text = AUTHORIZATION.sub(rf"\g<label>{MARK}", text)
+    return CARD.sub(_unless_just_a_number, LABELLED.sub(_after_its_label, text))
 
 
 def redact_json(value: Any, name: str = "") -> Any:
     match value:
-        case str():
-            return MARK if SECRET_FIELD.search(name) else redact(value)
-        case list():
-            return [redact_json(item) for item in value]
         case dict():
             return {key: redact_json(item, key) for key, item in value.items()}
+        case list():
+            return [redact_json(item, name) for item in value]
+        case bool() | None:
+            return value
+        case _ if SECRET_FIELD.search(name):
+            return MARK
+        case str():
+            return redact(f"{name}: {value}").removeprefix(f"{name}: ")
     return value

@@ -22,7 +22,7 @@ class Segment(NamedTuple):
 
 
 def next_segments(waiting: Iterable[Waiting], policy: Policy, flushed: float) -> list[Segment]:
-    """Each session's turns, cut into segments, soonest first. `flushed` is the last flush's time."""
+    """Each session's turns, cut into segments, soonest first. Those up to `flushed` are due."""
     sessions: dict[str, list[Waiting]] = defaultdict(list)
     for turn in waiting:
         sessions[turn.session].append(turn)

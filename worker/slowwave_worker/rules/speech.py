@@ -1,6 +1,7 @@
 """Tells a speaker's own assertions from what they quote, paste, suppose or ask."""
 
 import re
+from functools import lru_cache
 
 from slowwave_worker.rules.text import sentences
 
@@ -18,17 +19,20 @@ PASTED = re.compile(
         |proofread|rewrite|rephrase|paraphrase|reword|correct|grammar|summari[sz]e|edit|improve
         |revise|check|classify|following|e-?mail|letter|message|essay|text|bio|review|story|poem
         |sentence|paragraph|draft|example|script|lyrics|quote|passage|dialogue)s?\b[^:.!?\n]{0,80}:
-      | \b(?:pretend|role-?play|act[ ]as|in[ ]character)\b
+      | \b(?:pretend|role-?play|in[ ]character)\b
       | (?:^|(?<=[.!?][ ]))(?:let['’]s[ ]|now[ ])?(?:imagine|suppose|say|assume|hypothetically)\b
+      | ^(?:please[ ])?(?:translate|proofread|rephrase|paraphrase|reword)\b
+      | ^(?:here|this|below)(?:['’]s|[ ]is)[ ]what[ ](?!I[ ]|we[ ])|^from[ ][^:.!?\n]{1,40}:
       | ^Dear[ ]\w""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-ASIDE = re.compile(r"\b(?:By the way|BTW|Btw|FYI|Anyway|Unrelated)\b")
+ASIDE = re.compile(r"\b(?:(?:By the way|BTW|Btw|FYI|Anyway|Unrelated|[Oo]h,? and)\b|Also,|P\.?S\b)")
 UNREAL = re.compile(
-    r"""^(?:if|unless|what[ ]if|maybe|perhaps)\b
-      | \b(?:if|wish|whether|as[ ]though)[ ](?:I|we)\b
+    r"""^(?:if|unless|what[ ]if)\b
+      | (?<!even[ ])\b(?:if|wish|whether|as[ ]though)[ ](?:I|we)\b
       | \b(?:said|says|claims?|claimed|thinks|wrote|assumes?|told[ ]\w+|tell[ ]\w+|saying)
         ,?[ ](?:that[ ])?(?:I|my|we)\b
+      | \b(?:goes|went|(?:was|is)[ ]like),[ ](?:I|my|we)\b
       | \b(?:just[ ]kidding|joking|yeah,?[ ]right)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -46,7 +50,8 @@ def _masked(match: re.Match[str]) -> str:
     return f"{MASK}\n" if speech else match[0]
 
 
-def own_sentences(text: str) -> list[str]:
+@lru_cache(maxsize=64)
+def own_sentences(text: str) -> tuple[str, ...]:
     """The sentences that the speaker means as their own, word for word."""
     if whole := WHOLLY_QUOTED.fullmatch(text):
         text = whole[1]
@@ -57,4 +62,4 @@ def own_sentences(text: str) -> list[str]:
         pasted = pasted or (MASK not in sentence and bool(PASTED.search(sentence)))
         if not pasted and (kept := sentence.rstrip(MASK + " ")) and not UNREAL.search(kept):
             own.append(kept)
-    return own
+    return tuple(own)

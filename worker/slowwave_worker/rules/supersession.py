@@ -4,6 +4,8 @@ Nothing here depends on the order of arrival. `settle` replays every time that a
 oldest first, so adding, forgetting and restoring a statement are all the same operation.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,9 +13,11 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from slowwave_worker.rules import text
+from slowwave_worker.rules import dates, text
 from slowwave_worker.rules.ids import new_id
 from slowwave_worker.rules.record import Record, Source
+
+LIST_BREAK = re.compile(r",| and | or ")
 
 terms = lru_cache(maxsize=4096)(text.terms)
 
@@ -54,18 +58,22 @@ def supersedes(later: Record, earlier: Record) -> bool:
         return False
     if earlier.id in later.replaces or later.id in earlier.replaces:
         return True
+    if not (later.exclusive or later.negated != earlier.negated):
+        return False
     if later.attribute is None or topic(later) != topic(earlier):
         return False
     if later.negated and not earlier.negated:
-        return gist(later) <= gist(earlier)
+        # Taking back one item of a list leaves the others standing.
+        items = filter(None, map(terms, LIST_BREAK.split(earlier.value or "")))
+        return gist(later) <= gist(earlier) and all(item & gist(later) for item in items)
     if earlier.negated and not later.negated and gist(later) == gist(earlier):
         return True
     # A standing limit is lifted on purpose, never by a passing remark of another kind.
     outranked = earlier.kind != "constraint" or later.kind == "constraint"
-    return later.exclusive and not later.negated and outranked and gist(later) != gist(earlier)
+    return later.exclusive and not later.negated and outranked and not gist(later) <= gist(earlier)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Spell:
     """One unbroken time during which a statement held."""
 
@@ -104,23 +112,28 @@ def _mentions(records: Sequence[Record]) -> list[tuple[datetime, Record, Source 
 def settle(records: Sequence[Record]) -> list[Record]:
     """Merge repeats and link each statement to its successor. Earlier records keep their ids."""
     spells: list[_Spell] = []
-    current: list[_Spell] = []
+    worded: dict[object, list[_Spell]] = defaultdict(list)  # by text and by gist
+    linked = {id for record in records if record.replaces for id in (record.id, *record.replaces)}
     for at, record, source in _mentions(records):
-        spell = next((spell for spell in current if spell.takes(record, at)), None)
+        wordings = worded[record.text.casefold()], worded[gist(record)]
+        alike = [spell for found in wordings for spell in found if spell.successor is None]
+        spell = next((spell for spell in alike if spell.takes(record, at)), None)
         if spell is None:
             spell = _Spell([record])
             spells.append(spell)
-            current.append(spell)
         elif source and not source.by_user and record not in spell.origins:
             continue  # the assistant repeating a memory is no reference to it
         if record not in spell.origins:
             spell.origins.append(record)
         if source:
             spell.sources.setdefault(source.turn, source)
-        for rival in current:
-            if rival is not spell and any(supersedes(record, old) for old in rival.origins):
+        for found in wordings:
+            found[:] = dict.fromkeys([*(s for s in found if s.successor is None), spell])
+        # A plain statement can only overturn its own denial, which is worded alike.
+        for rival in spells if record.exclusive or record.negated or record.id in linked else alike:
+            stands = rival is not spell and rival.successor is None
+            if stands and any(supersedes(record, old) for old in rival.origins):
                 rival.successor, rival.ended = spell, max(at, rival.origins[0].at)
-        current = [spell for spell in current if spell.successor is None]
 
     rank = {record.id: place for place, record in enumerate(records)}
     taken: set[str] = set()
@@ -131,12 +144,20 @@ def settle(records: Sequence[Record]) -> list[Record]:
     return [_as_record(spell) for spell in spells]
 
 
+def _as_first_said(record: Record, first: Source) -> Record:
+    """Words like "last week" hold only beside their own date, so the earliest wording is kept."""
+    happened = () if first.undated else dates.periods(first.quote, first.at.date())
+    return replace(record, text=first.wording, happened=happened)
+
+
 def _as_record(spell: _Spell) -> Record:
     origins = spell.origins
     main = next((origin for origin in origins if origin.id == spell.id), origins[0])
     sources = tuple(sorted(spell.sources.values(), key=lambda source: source.at))
     given = [origin for origin in origins if origin.importance_given]
     is_limit = any(origin.kind == "constraint" for origin in origins)
+    if sources and main.sources and not main.revisions and sources[0] != main.sources[0]:
+        main = _as_first_said(main, sources[0])
     return replace(
         main,
         id=spell.id,
@@ -170,8 +191,8 @@ def without_turns(records: Iterable[Record], turn_ids: Collection[str]) -> list[
         if len(sources) == len(record.sources):
             remaining.append(record)
         elif sources:
-            wording = record.text if record.revisions else sources[0].wording
-            remaining.append(replace(record, sources=sources, text=wording, at=sources[0].at))
+            reworded = record if record.revisions else _as_first_said(record, sources[0])
+            remaining.append(replace(reworded, sources=sources, at=sources[0].at))
     return remaining
 
 

@@ -7,10 +7,11 @@ from functools import lru_cache
 PASSAGE_CHARS = 600
 
 SENTENCE_END = re.compile(
-    r"(?<!\b(?:Dr|Mr|Ms|St|vs))(?<!\b(?:Mrs|e\.g|i\.e))[.!?…][\"'”’)]?[ \t]+|[。！？।\n]\s*"
+    r"[.!?…](?<!\b(?:Dr|Mr|Ms|St|vs).)(?<!\b(?:Mrs|e\.g|i\.e).)[\"'”’)]?[ \t]+|[。！？।\n]\s*"
 )
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-WORD = re.compile(rf"(?P<unspaced>[{UNSPACED}]+)|[^\W_{UNSPACED}]+(?:'[a-z]+)?")
+UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+WORD = re.compile(rf"([^\W_{UNSPACED}]+)(?:['’][a-z]+)?")
 SUFFIX = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y|ic)$")
 NUMBER = re.compile(
     r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b"
@@ -71,13 +72,11 @@ def passages(text: str) -> list[str]:
     return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
 
 
-def words(text: str) -> Iterator[str]:
+def words(text: str) -> list[str]:
     """Lower-case words without their clitics; pairs of characters where a script has no spaces."""
-    for match in WORD.finditer(text.casefold().replace("’", "'")):
-        if run := match["unspaced"]:
-            yield from (run[i : i + 2] for i in range(max(1, len(run) - 1)))
-        else:
-            yield match[0].partition("'")[0]
+    text = text.casefold()
+    runs = [] if text.isascii() else UNSPACED_RUN.findall(text)
+    return WORD.findall(text) + [run[i : i + 2] for run in runs for i in range(len(run) - 1 or 1)]
 
 
 @lru_cache(maxsize=16_384)
@@ -87,7 +86,7 @@ def stem(word: str) -> str:
 
 def terms(text: str) -> frozenset[str]:
     """The stems of the words that carry a text's meaning."""
-    return frozenset(stem(word) for word in words(text) if word not in STOP_WORDS)
+    return frozenset(map(stem, set(words(text)) - STOP_WORDS))
 
 
 def is_small_talk(text: str) -> bool:
@@ -114,10 +113,13 @@ def differ_in_particulars(one: str, other: str) -> bool:
     )
 
 
+def differ_in_negation(one: str, other: str) -> bool:
+    return bool(NEGATION.search(one)) != bool(NEGATION.search(other))
+
+
 def differ_in_detail(one: str, other: str) -> bool:
     """Whether two like texts differ in a number, a name or a negation, which embeddings blur."""
-    denied = bool(NEGATION.search(one)) != bool(NEGATION.search(other))
-    return denied or differ_in_particulars(one, other)
+    return differ_in_negation(one, other) or differ_in_particulars(one, other)
 
 
 def count_tokens(text: str) -> int:

@@ -23,8 +23,9 @@ def _label(record: Record, now: datetime) -> str:
     who = record.speaker if PLAIN_NAME.fullmatch(record.speaker) else quoted(record.speaker[:40])
     if record.name and record.role == "user":
         who = f"user {who}"
-    undated = record.sources and record.sources[-1].undated
-    parts = ["undated" if undated else str(record.said_at.date())]
+    parts = ["undated" if record.undated else str(record.at.date())]
+    if record.said_at.date() != record.at.date() and record.kind != "episode":
+        parts.append(f"again {record.said_at.date()}")
     if record.kind == "turn":
         parts.append(f"{who} said")
     elif record.kind in ("note", "episode"):
@@ -94,7 +95,7 @@ class Context:
 
 
 def is_vital(record: Record) -> bool:
-    return record.pinned or bool(HEALTH_OR_SAFETY.search(record.text))
+    return record.pinned or bool(HEALTH_OR_SAFETY.search(f"{record.attribute} {record.text}"))
 
 
 def fit(

@@ -1,4 +1,4 @@
-"""A recall's `kinds`, `tiers`, `since` and `until`: as searches to run, and as a test of records."""
+"""A recall's `kinds`, `tiers`, `since` and `until`: as searches, and as a test of records."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta

@@ -27,21 +27,21 @@ class Hits:
     def __init__(self, results: Iterable[tuple[Search, Sequence[Any]]], scale: Scale) -> None:
         self._runs: dict[int, int] = {}
         self.floor = scale.unrelated
-        slots, passages, scores, traits = [], [], [], []
+        slots, passages, scores, traits, sizes = [], [], [], [], []
         for search, found in results:
             places = [position_of(hit.id) for hit in found]
             slots += self._slots(position for position, _ in places)
             passages += [passage for _, passage in places]
             scores += [hit.score for hit in found]
-            trait = (search.using == DENSE, search.shelves == ("replied",), search.dated)
-            traits.append(np.tile(trait, (len(found), 1)))
+            traits.append((search.using == DENSE, search.shelves == ("replied",), search.dated))
+            sizes.append(len(found))
             if search[:2] == (("said",), DENSE) and len(found) >= search.limit * 0.9:
                 self.floor = max(self.floor, found[-1].score)
 
         # A last row of zeros stands for every place that was not hit.
         self.slots, row = np.unique([*slots, 1 << 62], return_inverse=True)
         row, score = row[:-1], np.array(scores)
-        dense, replied, dated = np.concatenate(traits).T
+        dense, replied, dated = np.repeat(traits, sizes, axis=0).T
         self.cosine, bm25 = np.full(len(self.slots), -1.0), np.zeros(len(self.slots))
         np.maximum.at(self.cosine, row[dense], score[dense])
         np.maximum.at(bm25, row[~dense], score[~dense])
@@ -57,8 +57,10 @@ class Hits:
         self._passage = self._best_passages(row, np.array(passages, int), merit)
 
     def _best_passages(self, row: Any, passage: Any, merit: Numbers) -> NDArray[np.int64]:
-        pairs, pair = np.unique(row << 16 | passage, return_inverse=True)
         best = np.zeros(len(self.slots), np.int64)
+        if not passage.any():
+            return best
+        pairs, pair = np.unique(row << 16 | passage, return_inverse=True)
         ascending = pairs[np.argsort(np.bincount(pair, np.maximum(merit, 0) + 1e-3 * merit))]
         best[ascending >> 16] = ascending & 0xFFFF
         return best

@@ -22,10 +22,11 @@ PLANNING = _any_of(
     r"(?:^|(?<=let's )|(?<=me )|(?<=us )|(?<=please )|(?<=you )|(?<=we )|(?<=I ))"
     r"(?:plan|design|organi[sz]e|outline|schedule|prioriti[sz]e|continue|resume|summari[sz]e)"
     r"|(?:a|the|our) plan for|a plan|roadmap|strategy|itinerary|next steps|how should (?:we|I)"
-    r"|pick up where"
+    r"|pick up (?:where|the|our)|get back to"
 )
 PAST = _any_of(
-    r"used to|use to|previous(?:ly)?|before|former(?:ly)?|earlier|original(?:ly)?|initially"
+    r"used to|use to|previous(?:ly)?|before(?! \d| [a-z]+day| noon)"
+    r"|former(?:ly)?|earlier|original(?:ly)?|initially"
     r"|at first|in the past|back then|history|ever|old|changed?|(?:where|what|which \w+) did"
 )
 WHEN = _any_of(
@@ -33,15 +34,17 @@ WHEN = _any_of(
 )
 AMOUNT = _any_of(r"how (?:many|much|long|old|often)")
 NAME = _any_of(r"who|where|which|names?|called")
-SELF = _any_of(r"(?:did|was|have|had|am) I|(?:is|was|are|were|did|does) (?:my|our)")
+SELF = _any_of(
+    r"(?<!how )(?:do|did|was|have|had|am) I|what['’]?s my|(?:is|was|are|were|did|does) (?:my|our)"
+)
 ASSISTANT = _any_of(
     r"(?:you|we) (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made)|did (?:you|we)|your"
     r"|our (?:\w+ )?(?:chat|conversation|discussion)|assistant"
 )
 ADVICE = _any_of(
     r"recommend\w*|suggest\w*|advi[cs]e|tips?|ideas?|should (?:I|we)|(?:I|we) (?:should|can|could)"
-    r"|(?:can|could|how do) I|best|good|help me|for me|looking (?:for|to)|must-\w+|book|order|buy|plan"
-    r"|what are some|find me|options"
+    r"|(?:can|could|how do) I|best|good|help me|for me|looking (?:for|to)|must-\w+"
+    r"|book|order|buy|plan|what are some|find me|options"
 )
 RECAP = _any_of(
     r"continue|resume|pick up|left off|recap|summar\w+|(?:talk|chatt?|work)(?:ed|ing)? (?:about|on)"

@@ -126,7 +126,7 @@ class Recollection:
         ]
 
     def _is_echo(self, record: Record) -> bool:
-        """Whether this is the turn that the query was taken from, or the same question asked before."""
+        """Whether this is the query's own turn, or the same question asked before."""
         if record.role != "user" or record.text.strip() != self.request.query.strip():
             return False
         return (
@@ -158,7 +158,7 @@ class Recollection:
         return selection.choose(results, self._limit, cosine, scorer)
 
     def _heirs(self, shelves: Shelves, results: Sequence[Result]) -> dict[str, Result]:
-        """For each superseded result, what holds now: the statement, or else the turn that said it."""
+        """For each superseded result, what holds now: the statement, or else its turn."""
         heirs = {r.record.id: r.record for r in results if r.record.superseded_by}
         for _ in range(32):
             if not (wanted := {h.superseded_by for h in heirs.values() if h.superseded_by}):

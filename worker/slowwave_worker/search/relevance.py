@@ -28,15 +28,18 @@ RECAP_LIFT = 1.0
 # Relevance halves this far below the best candidate, and falls off at this rate.
 HALF_WAY = 1.2
 FALL_OFF = 1.0
+LISTED = 0.45  # each entry, when the query asks for the whole profile: too little to count as a use
 
 EXAMINED = 8
 # What counts as evidence beside closeness: the share of the query's words that a candidate has,
 # its being from the speaker or period named, and a query that asks about its own author.
-WORDS_WORTH, POINTER_WORTH, SELF_WORTH = 0.75, 0.5, 0.2
+WORDS_WORTH, POINTER_WORTH, SELF_WORTH = 0.75, 0.5, 0.35
 # The more records there are, the closer one of them comes by chance.
 ENOUGH_ALONE, ENOUGH_IN_A_CROWD, CROWD = 0.5, 0.9, 128
 CERTAIN = 1.6
 SOME_CLOSENESS = 0.25
+# A faint candidate needs more of its own to stay.
+FAINT, GOOD_CLOSENESS = 0.05, 0.6
 ADVICE_CLOSENESS = 0.3
 
 
@@ -73,19 +76,20 @@ def relevance(shortlist: Shortlist) -> Numbers:
     merits = merit(shortlist)
     sure = evidence(shortlist, merits)
 
-    related = (
-        np.maximum(signals["closeness"], signals["question_closeness"]) >= SOME_CLOSENESS
-    ) | (signals["keywords"] + signals["in_period"] + signals["named_speaker"] > 0)
-    crowding = min(1, math.log(shortlist.crowd, CROWD))
+    closeness = np.maximum(signals["closeness"], signals["question_closeness"])
+    is_pointed_at = signals["keywords"] + signals["in_period"] + signals["named_speaker"] > 0
+    related = is_pointed_at | (closeness >= SOME_CLOSENESS)
+    crowding = min(1, math.log(shortlist.crowd, CROWD)) ** 2
     related &= sure >= ENOUGH_ALONE + (ENOUGH_IN_A_CROWD - ENOUGH_ALONE) * crowding
     if query.wants_advice:
         # A taste bears on a request that shares none of its words.
         related |= (kinds == "preference") & (signals["closeness"] >= ADVICE_CLOSENESS)
     if query.wants_profile:
-        related, sure = np.isin(kinds, PROFILE_KINDS), 1
+        return np.where(np.isin(kinds, PROFILE_KINDS), LISTED, 0.0)
     if not related.any():
         return np.zeros(len(kinds))
 
     behind = np.clip(merits[related].max() - merits, 0, 50)
     share = (1 + np.exp(-HALF_WAY / FALL_OFF)) / (1 + np.exp((behind - HALF_WAY) / FALL_OFF))
+    related &= (share >= FAINT) | is_pointed_at | (closeness >= GOOD_CLOSENESS)
     return np.asarray(related * share * np.tanh(2 * np.clip(sure / CERTAIN, 0.2, 1)) / np.tanh(2))

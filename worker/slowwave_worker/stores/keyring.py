@@ -5,6 +5,7 @@ import secrets
 from datetime import datetime, timedelta
 
 import msgspec
+from msgspec.structs import replace
 from redis import Redis
 
 from slowwave.fields import Scope
@@ -16,7 +17,7 @@ KEYS = "slowwave:keys"
 class StoredKey(msgspec.Struct, frozen=True):
     hash: str
     tenant: str
-    scopes: list[Scope]
+    scopes: list[Scope]  # none once revoked: the hash stays, so that a restore cannot revive it
     name: str
     created_at: datetime
 
@@ -49,14 +50,15 @@ class Keyring:
         entry = self._redis.hget(KEYS, hashed := hash_of(secret)) or self._redis.get(
             f"{KEYS}:{hashed}"
         )
-        return msgspec.json.decode(entry, type=StoredKey) if entry else None
+        key = msgspec.json.decode(entry, type=StoredKey) if entry else None
+        return key if key and key.scopes else None
 
     def all(self, tenant: str | None) -> list[StoredKey]:
         keys = (msgspec.json.decode(entry, type=StoredKey) for entry in self._redis.hvals(KEYS))
         return sorted((k for k in keys if tenant in (None, k.tenant)), key=lambda k: k.created_at)
 
     def revoke(self, tenant: str | None, key_id: str) -> None:
-        key = next((key for key in self.all(tenant) if key.id == key_id), None)
+        key = next((key for key in self.all(tenant) if key.id == key_id and key.scopes), None)
         if key is None:
             raise NotFound("there is no key with that id")
-        self._redis.hdel(KEYS, key.hash)
+        self._redis.hset(KEYS, key.hash, msgspec.json.encode(replace(key, scopes=[])))

@@ -29,6 +29,9 @@ INDEXES: dict[str, Any] = {
     "tags": models.IntegerIndexParams(
         type=models.IntegerIndexType.INTEGER, lookup=True, range=False
     ),
+    "fence": models.IntegerIndexParams(
+        type=models.IntegerIndexType.INTEGER, lookup=False, range=True
+    ),
     "days": models.PayloadSchemaType.FLOAT,
     "order": models.PayloadSchemaType.FLOAT,
     "due": models.PayloadSchemaType.FLOAT,

@@ -1,13 +1,13 @@
 """One Qdrant collection, on a server or in Edge, and the catalogue that says which is in use."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import msgspec
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import ApiException
 
-from slowwave_worker.errors import Misconfigured, Unavailable
+from slowwave_worker.errors import Misconfigured, Rejected, Unavailable
 from slowwave_worker.rules.record import FORMAT
 from slowwave_worker.stores.edge import EdgeClient
 from slowwave_worker.stores.points import DENSE, INDEXES, SPARSE
@@ -17,6 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 PAGE = 500
+POINT_CHARS, REQUEST_CHARS = 16_000, 4_000_000
 
 
 def reaching(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -24,6 +25,8 @@ def reaching(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return call(*args, **kwargs)
     except ApiException as error:
         status = getattr(error, "status_code", None)
+        if status in (400, 413, 422):
+            raise Rejected(f"qdrant refused the request ({status}): see its log") from error
         raise Unavailable(
             "qdrant", f"answered {status}" if status else "is not answering"
         ) from error
@@ -43,12 +46,25 @@ def having_ids(ids: Sequence[Any]) -> Any:
 
 
 def all_of(*conditions: Any) -> models.Filter:
-    return models.Filter.model_construct(must=list(conditions))
+    return models.Filter(must=list(conditions))
 
 
 def upsert(points: list[Any], only_if: models.Filter | None = None) -> models.UpsertOperation:
     listed = models.PointsList.model_construct(points=points, update_filter=only_if)
     return models.UpsertOperation.model_construct(upsert=listed)
+
+
+def in_batches(items: Iterable[T], payload: Callable[[T], dict[str, Any]]) -> Iterator[list[T]]:
+    """Batches that stay well inside a server's request limit, and hold Edge up only briefly."""
+    batch, size = list[T](), 0
+    for item in items:
+        batch.append(item)
+        size += POINT_CHARS + len(payload(item).get("record", ""))
+        if size >= REQUEST_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def delete(chosen: models.Filter) -> models.DeleteOperation:
@@ -76,7 +92,9 @@ class Collection:
                 hnsw_config=models.HnswConfigDiff(m=0, payload_m=0),
             )
         for field, schema in indexes.items():
-            reaching(self._client.create_payload_index, self.name, field, schema)
+            # Fences are only read by id. A server in strict mode wants them indexed all the same.
+            if field != "fence" or isinstance(self._client, QdrantClient):
+                reaching(self._client.create_payload_index, self.name, field, schema)
 
     def drop(self) -> None:
         reaching(self._client.delete_collection, self.name)
@@ -84,6 +102,10 @@ class Collection:
     def write(self, operations: Sequence[Any]) -> None:
         if operations:
             reaching(self._client.batch_update_points, self.name, operations)
+
+    def put(self, points: Iterable[Any], only_if: models.Filter | None = None) -> None:
+        for batch in in_batches(points, lambda point: point.payload):
+            self.write([upsert(batch, only_if)])
 
     def sync(self) -> None:
         """Make the writes so far outlast a power cut. A server has, before it answers."""
@@ -104,9 +126,8 @@ class Collection:
         return reaching(self._client.count, self.name, chosen).count
 
     def _page(self, chosen: Any, limit: int, fields: Any, **options: Any) -> tuple[list[Any], Any]:
-        page: Any = reaching(
-            self._client.scroll, self.name, chosen, limit, with_payload=fields, **options
-        )
+        scroll: Any = self._client.scroll
+        page = reaching(scroll, self.name, chosen, limit, with_payload=fields, **options)
         return page[0], page[1]
 
     def scroll(self, chosen: models.Filter | None, fields: Any) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """What Redis remembers of a live session: its recent ids, and its buffer. All of it expires."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -67,7 +67,11 @@ class Sessions:
 
     def rewrite(self, turns: Collection[Record]) -> None:
         """Bring the buffers' copies of these turns up to date. A tombstone takes its turn out."""
-        by_id = {turn.id: turn for turn in turns}
+        self.swap({turn.id: turn for turn in turns})
+
+    def swap(self, by_id: Mapping[str, Record]) -> None:
+        """Put each turn in the place of the buffered one with that id."""
+        turns = by_id.values()
         for key in {f"{self.key(t.owner, t.sources[0].session_id)}:buffer" for t in turns}:
 
             def edit(pipe: Pipeline, key: str = key) -> None:

@@ -4,16 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from collections.abc import Collection as Items
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
-from uuid import UUID
 
 import msgspec
 from qdrant_client import models
 
 from slowwave_worker.encoders.encoder import Passage, Probe
-from slowwave_worker.rules.ids import Owner, digest, tag, tenant_of
+from slowwave_worker.rules.ids import PASSAGE_BITS, Owner, digest, id_at, tag, tenant_of
 from slowwave_worker.rules.policy import Policy
 from slowwave_worker.rules.record import Record
 from slowwave_worker.stores import points
@@ -25,12 +24,12 @@ from slowwave_worker.stores.qdrant import (
     between,
     delete,
     having_ids,
-    upsert,
+    in_batches,
 )
 from slowwave_worker.stores.sessions import decode_record
 
-POINTS_PER_WRITE = 256
 PREFIX_BYTES = 6
+HAS_ORDER = between("order", -1e18)  # true of records and accounts, and not of further passages
 
 
 class Account(msgspec.Struct, frozen=True):
@@ -69,6 +68,11 @@ def _owner_key(shelf: str) -> str:
     return shelf.rpartition(":")[0]
 
 
+@lru_cache(maxsize=1024)
+def _on_shelves(owner_key: str, shelves: tuple[Shelf, ...]) -> Any:
+    return any_of("shelf", [f"{owner_key}:{shelf}" for shelf in shelves])
+
+
 def _accounts(tenant: str) -> str:
     return f"{tenant}:accounts"
 
@@ -83,11 +87,11 @@ class Shelves:
     def __init__(self, collection: Collection, policy: Policy, owner_key: str) -> None:
         self._collection = collection
         self._policy = policy
-        self._account_id = str(UUID(digest("account", owner_key)[:-3] + "000"))
+        self._account_id = id_at(int(digest("account", owner_key), 16) >> PASSAGE_BITS)
         self.owner_key = owner_key
 
     def _mine(self, shelves: Sequence[Shelf]) -> Any:
-        return any_of("shelf", [f"{self.owner_key}:{shelf}" for shelf in shelves])
+        return _on_shelves(self.owner_key, tuple(shelves))
 
     def _points(self, ids: Iterable[str], *fields: str) -> dict[str, dict[str, Any]]:
         found = self._collection.retrieve(list(set(ids)), ["shelf", *fields])
@@ -140,7 +144,7 @@ class Shelves:
         return self._scroll(self._mine(LIVE), between("due", high=now.timestamp()))
 
     def count(self, shelves: Sequence[Shelf] = LIVE) -> int:
-        return self._collection.count(all_of(self._mine(shelves), between("order", -1e18)))
+        return self._collection.count(all_of(self._mine(shelves), HAS_ORDER))
 
     def search(self, searches: Sequence[tuple[Probe, Search]]) -> list[list[Any]]:
         """For each search, the nearest passages' ids and scores, in one round trip."""
@@ -185,19 +189,16 @@ class Shelves:
         ]
         if account := changes.account:
             written.insert(0, self._account_point(account, fence))
-        for start in range(0, len(written), POINTS_PER_WRITE):
-            self._collection.write([upsert(written[start : start + POINTS_PER_WRITE], if_mine)])
-        operations: list[Any] = [
-            models.SetPayloadOperation(
-                set_payload=models.SetPayload(payload=head(record), filter=chosen([record.id]))
-            )
-            for record in changes.updated
-        ]
+        self._collection.put(written, if_mine)
+        updates = (
+            models.SetPayload(payload=head(r), filter=chosen([r.id])) for r in changes.updated
+        )
+        for batch in in_batches(updates, lambda update: update.payload):
+            self._collection.write([models.SetPayloadOperation(set_payload=one) for one in batch])
         if changes.deleted:
-            operations.append(delete(chosen(changes.deleted)))
-        if graves := [p for r in changes.buried for p in points.points(r, (), head(r))]:
-            operations.append(upsert(graves, if_mine))
-        self._collection.write(operations)
+            self._collection.write([delete(chosen(changes.deleted))])
+        graves = (point for r in changes.buried for point in points.points(r, (), head(r)))
+        self._collection.put(graves, if_mine)
 
     def _account_point(self, account: Account, fence: int) -> models.PointStruct:
         payload = {
@@ -255,7 +256,7 @@ class Store:
 
     def every_owner(self) -> list[Owner]:
         # Only accounts have no day.
-        chosen = models.Filter(must=[between("order", -1e18)], must_not=[between("days", 0)])
+        chosen = models.Filter(must=[HAS_ORDER], must_not=[between("days", 0)])
         found = self._collection.scroll(chosen, ["record"])
         accounts = (decode_account(point.payload["record"]) for point in found)
         return sorted(Owner(account.tenant, account.user_id) for account in accounts)
