@@ -76,13 +76,13 @@ def draw(points: dict[str, Point], path: Path) -> None:
 def main(locomo: Path, plot: Path | None = None) -> None:
     histories = [history for history in datasets.locomo(locomo) if history.split == "held out"]
     texts = [turn["content"] for h in histories for turns in h.sessions.values() for turn in turns]
-    points, rates = (
-        {},
-        {"the embedder alone": len(texts) / timed(OnnxEmbedder(Settings()).embed, texts) * 1000},
-    )
+    points, rates = {}, {}
+    for threads in (1, Settings().embedder_threads):
+        embed = OnnxEmbedder(Settings(embedder_threads=threads)).embed
+        rates[f"the embedder alone, threads: {threads}"] = len(texts) / timed(embed, texts) * 1000
     points["Mem0, plain"], rates["Mem0, plain"] = mem0(histories)
-    with own_server(SLOWWAVE_INDEX_CONCURRENCY="1") as (api, _):
-        rates["Slowwave, one indexing thread"] = ingest_rate(api, histories)
+    with own_server(SLOWWAVE_EMBEDDER_THREADS="1", SLOWWAVE_INDEX_CONCURRENCY="1") as (api, _):
+        rates["Slowwave, one embedding thread"] = ingest_rate(api, histories)
     with own_server() as (api, _):
         rates["Slowwave"] = ingest_rate(api, histories)
         api.settle()

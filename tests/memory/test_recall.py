@@ -186,3 +186,11 @@ def test_a_plain_question_finds_an_answer_in_other_words(told, query, word):
         told.publish(said)
     told.flush()
     assert word in " ".join(told.recalled(query)[:2])
+
+
+@pytest.mark.parametrize("kinds", [None, ["turn"]])
+def test_a_successor_answers_only_for_the_part_of_a_turn_that_it_replaced(memory, kinds):
+    memory.hear("I live in Leeds, and I work as a backend engineer.", at="2025-01-01")
+    memory.hear("I moved to Porto.", at="2025-06-01")
+    assert "engineer" in memory.recalled("Where do I work?", kinds=kinds)[0]
+    assert "Porto" in memory.recalled("Where do I live?", kinds=kinds)[0]

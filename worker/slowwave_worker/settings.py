@@ -1,5 +1,6 @@
 """Settings, read from the environment. Most are `SLOWWAVE_` and their name."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,7 +36,7 @@ class Settings(BaseSettings, Policy):
     embedder_pooling: Literal["mean", "cls"] = "mean"
     embedder_query_prefix: str = ""
     embedder_passage_prefix: str = ""
-    embedder_threads: PositiveInt = 1
+    embedder_threads: PositiveInt = min(os.cpu_count() or 1, 4)
     embedder_url: str | None = None
     embedder_api_key: SecretStr | None = None
 

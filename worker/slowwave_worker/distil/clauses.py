@@ -45,7 +45,7 @@ POINTS_AT_THE_CHAT = _verbose(
         |ask|see|hear\w*|mind|both|either|neither|one|all\ of|if|not|about)\b
       | .*\b(?:you|your|above|this|these|idea$|suggestion$)\b"""
 )
-# Said of something that the assistant has just offered, these are politeness.
+# "I love the blue one!" is praise for something just offered or shown.
 ABOUT_A_PROPOSAL = _verbose(r"(?:all\ )?the\ ")
 
 

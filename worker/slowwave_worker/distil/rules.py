@@ -56,7 +56,7 @@ def _value(rule: Phrasing, found: re.Match[str]) -> str | None:
     value = VALUE_END.split(value, maxsplit=1)[0].strip(" ,")
     value = AFTER_A_NAME.sub("", value) if rule.named else value
     polite = rule.attribute == "likes" and not rule.negated and ABOUT_A_PROPOSAL.match(value)
-    if (polite and len(value.split()) > 2) or POINTS_AT_THE_CHAT.match(value):
+    if (polite and found.string.endswith("!")) or POINTS_AT_THE_CHAT.match(value):
         return None
     return value if terms(value) else None
 

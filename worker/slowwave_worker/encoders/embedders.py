@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -24,6 +25,7 @@ log = structlog.get_logger()
 Floats = NDArray[np.float32]
 
 MAX_TOKENS = 256
+FEW = 8
 INPUTS_PER_REQUEST = 128
 INPUT_CHARS = 2000
 
@@ -41,7 +43,7 @@ class Embedder(Protocol):
 
 
 def unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
     if not np.isfinite(lengths).all():
         raise ValueError("the embedder returned a vector that is not finite")
     return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
@@ -76,7 +78,8 @@ class OnnxEmbedder:
         model, vocabulary = model_files(settings)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = settings.embedder_threads
+        options.intra_op_num_threads = 1
+        self._pool = ThreadPoolExecutor(settings.embedder_threads, "embed")
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._pooling = settings.embedder_pooling
@@ -95,9 +98,9 @@ class OnnxEmbedder:
             self.identity = f"{hashlib.file_digest(weights, 'sha256').hexdigest()} {self._pooling}"
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        # One at a time: on a CPU a batch is no faster, and a quantised model's result for a text
-        # would depend on the others in its batch.
-        return [self._embed(text) for text in texts]
+        # One text to a run: on a CPU a batch is no faster, and a quantised model's result
+        # would depend on the others in its batch. A few texts do not queue behind an import.
+        return list((map if len(texts) <= FEW else self._pool.map)(self._embed, texts))
 
     def _embed(self, text: str) -> Embedding:
         ids = np.array([self._tokenizer.encode(text[: 16 * MAX_TOKENS]).ids], np.int64)

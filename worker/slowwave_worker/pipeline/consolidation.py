@@ -26,6 +26,7 @@ log = structlog.get_logger()
 PAUSED = "model-paused"
 LAST_ERROR = "model-error"
 SEGMENTS_WITHOUT_A_MODEL = 16
+IMPORTING_TURNS = 100
 KNOWN_STATEMENTS = 8
 TRIES, TRIES_IF_UNUSABLE = 5, 3
 LONGEST_BACKOFF_S = 30
@@ -38,14 +39,19 @@ def backoff_s(base_s: float, failures: int) -> float:
 
 
 def _segments(parts: Parts, owner: str) -> list[Segment]:
-    waiting = parts.backlog.waiting(owner)
+    waiting, flushed = parts.backlog.waiting(owner), parts.backlog.flushed(owner)
     # With a full window, the oldest may hide a session that is ready, so they do not wait.
     crowded = waiting[0].arrived if len(waiting) == WINDOW else 0
-    return next_segments(waiting, parts.settings, max(crowded, parts.backlog.flushed(owner)))
+    segments = next_segments(waiting, parts.settings, max(crowded, flushed))
+    if parts.distiller.calls_a_model or parts.backlog.size(owner)[2] < IMPORTING_TURNS:
+        return segments
+    # The rules need the same cores as indexing, and an import should be recallable first.
+    later = parts.seconds() + 1
+    return [s if s.turns[0].arrived <= flushed else s._replace(due=later) for s in segments]
 
 
 def next_due(parts: Parts, owner: str) -> float | None:
-    return next((max(segment.due, parts.seconds()) for segment in _segments(parts, owner)), None)
+    return min((max(s.due, parts.seconds()) for s in _segments(parts, owner)), default=None)
 
 
 def distil(parts: Parts, owner: str, lease: Lease) -> None:

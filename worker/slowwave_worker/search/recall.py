@@ -14,6 +14,7 @@ from slowwave_worker.rules.record import Record
 from slowwave_worker.rules.text import is_small_talk
 from slowwave_worker.search import context, selection
 from slowwave_worker.search.filters import Filters
+from slowwave_worker.search.heirs import find_heirs
 from slowwave_worker.search.hits import Hits
 from slowwave_worker.search.query import Query, mode_for, read_query
 from slowwave_worker.search.relevance import relevance
@@ -147,7 +148,9 @@ class Recollection:
         if scorer.scoring != "relevance":
             dated = query.about_past or (query.wants_time and not query.wants_amount)
             heirs = {} if dated else selection.updates(results, query.text)
-            results = selection.with_heirs(results, heirs | self._heirs(shelves, results), scorer)
+            results = selection.with_heirs(
+                results, heirs | self._whole_heirs(shelves, results, query), scorer
+            )
         if not query.about_past:
             results = [
                 result
@@ -157,25 +160,12 @@ class Recollection:
         cosine = encoder.scale.cosine_at(self._policy.duplicate_similarity)
         return selection.choose(results, self._limit, cosine, scorer)
 
-    def _heirs(self, shelves: Shelves, results: Sequence[Result]) -> dict[str, Result]:
-        """For each superseded result, what holds now: the statement, or else its turn."""
-        heirs = {r.record.id: r.record for r in results if r.record.superseded_by}
-        for _ in range(32):
-            if not (wanted := {h.superseded_by for h in heirs.values() if h.superseded_by}):
-                break
-            found = shelves.get(wanted)
-            successors = {id: found.get(h.superseded_by or "", h) for id, h in heirs.items()}
-            if successors == heirs:
-                break
-            heirs = successors
-        unwanted = {id: h for id, h in heirs.items() if h.sources and not self._filters.admits(h)}
-        turns = shelves.get(heir.sources[-1].turn for heir in unwanted.values())
-        heirs |= {id: turns.get(heir.sources[-1].turn, heir) for id, heir in unwanted.items()}
-        return {
-            id: self._whole([heir])[0]
-            for id, heir in heirs.items()
-            if not heir.forgotten and self._filters.admits(heir)
-        }
+    def _whole_heirs(
+        self, shelves: Shelves, results: Sequence[Result], query: Query
+    ) -> dict[str, Result]:
+        old = [result.record for result in results if result.record.superseded_by]
+        heirs = find_heirs(shelves, old, query.text, self._filters.admits) if old else {}
+        return dict(zip(heirs, self._whole(heirs.values()), strict=True))
 
     def reply(self) -> Recalled:
         memories, constraints = self._memories, self._constraints

@@ -10,86 +10,93 @@ from importlib.resources import files
 
 import numpy as np
 
-from slowwave_worker.rules.record import PROFILE_KINDS
+from slowwave_worker.rules.record import PROFILE_KINDS, Record
 from slowwave_worker.rules.text import terms
 from slowwave_worker.search.hits import Numbers
+from slowwave_worker.search.query import Query
 from slowwave_worker.search.signals import Shortlist
 
 WEIGHTS: dict[str, dict[str, float]] = json.loads(
     files(__package__).joinpath("weights.json").read_text()
 )
 
-# The fit sees only turns. These place the other kinds among them.
-STATEMENT_LIFT = 0.5
-ADVICE_LIFT = 2.0
-EPISODE_LIFT = -3.0
-RECAP_LIFT = 1.0
+# The fit sees only current turns. These place other records among them.
+STATEMENT_LIFT, ADVICE_LIFT = 0.5, 3.0
+EPISODE_LIFT, RECAP_LIFT = -3.0, 1.0
+SUPERSEDED_TURN_LIFT = -2.0
+# Nor does it see small stores or weak matches, where its priors would outweigh the match itself.
+CLOSENESS_WHEN_UNSURE = 5.0
 
-# Relevance halves this far below the best candidate, and falls off at this rate.
-HALF_WAY = 1.2
-FALL_OFF = 1.0
-LISTED = 0.45  # each entry, when the query asks for the whole profile: too little to count as a use
-
+# Evidence is the best of the leading candidates': its closeness, plus these for the share of the
+# query's words that it has, and for being from the speaker or the period named.
 EXAMINED = 8
-# What counts as evidence beside closeness: the share of the query's words that a candidate has,
-# its being from the speaker or period named, and a query that asks about its own author.
-WORDS_WORTH, POINTER_WORTH, SELF_WORTH = 0.75, 0.5, 0.35
+WORDS_WORTH, POINTER_WORTH = 0.75, 0.5
+QUESTION_SHARE = 0.7  # two questions are close just by being questions
+CERTAIN = 1.5
 # The more records there are, the closer one of them comes by chance.
 ENOUGH_ALONE, ENOUGH_IN_A_CROWD, CROWD = 0.5, 0.9, 128
-CERTAIN = 1.6
-SOME_CLOSENESS = 0.25
-# A faint candidate needs more of its own to stay.
-FAINT, GOOD_CLOSENESS = 0.05, 0.6
-ADVICE_CLOSENESS = 0.3
+LESS_IF_ABOUT_SELF = 0.3
+
+SOME_CLOSENESS, ADVICE_CLOSENESS, GOOD_CLOSENESS = 0.3, 0.3, 0.6
+FAINT = 0.05
+HALF_WAY = 1.2  # relevance is about half this far below the best candidate's merit
+LISTED = 0.45  # for each entry, when the whole profile is asked for: too little to be a use
+
+
+def _lift(record: Record, query: Query) -> float:
+    match record.kind:
+        case "turn":
+            return SUPERSEDED_TURN_LIFT if record.superseded_by else 0
+        case "episode":
+            return RECAP_LIFT if query.wants_recap else EPISODE_LIFT
+        case "preference" if query.wants_advice:
+            return ADVICE_LIFT
+    return STATEMENT_LIFT
 
 
 def merit(shortlist: Shortlist) -> Numbers:
-    signals, query = shortlist.signals, shortlist.query
+    signals = shortlist.signals
     weights = WEIGHTS["thorough" if "words" in signals else "quick"]
-    lifts = dict.fromkeys(("note", *PROFILE_KINDS), STATEMENT_LIFT)
-    lifts["episode"] = RECAP_LIFT if query.wants_recap else EPISODE_LIFT
-    if query.wants_advice:
-        lifts["preference"] = ADVICE_LIFT
     fitted = np.array(list(weights.values())) @ np.array([signals[name] for name in weights])
-    return np.asarray(fitted + [lifts.get(c.record.kind, 0) for c in shortlist.candidates])
+    return np.asarray(fitted + [_lift(c.record, shortlist.query) for c in shortlist.candidates])
 
 
-def evidence(shortlist: Shortlist, merits: Numbers) -> float:
-    """How surely anything stored is about the query. About 1 for a typical good answer."""
+def evidence(shortlist: Shortlist, merits: Numbers, closeness: Numbers) -> float:
+    """How surely anything stored is about the query, up to `CERTAIN`."""
     signals, asked = shortlist.signals, terms(shortlist.query.text)
     strongest = 0.0
     for place in np.argsort(-merits)[:EXAMINED].tolist():
-        closeness = max(signals["closeness"][place], signals["question_closeness"][place])
         shared = signals["keywords"][place] and len(asked & terms(shortlist.candidates[place].text))
-        pointed_at = max(signals["named_speaker"][place], signals["in_period"][place])
         words = shared / max(len(asked), 1)
-        strongest = max(strongest, closeness + WORDS_WORTH * words + POINTER_WORTH * pointed_at)
+        pointer = max(signals["named_speaker"][place], signals["in_period"][place])
+        strongest = max(strongest, closeness[place] + WORDS_WORTH * words + POINTER_WORTH * pointer)
         if strongest >= CERTAIN:
-            break
-    return strongest + SELF_WORTH * shortlist.query.about_self
+            return CERTAIN
+    return strongest
 
 
 def relevance(shortlist: Shortlist) -> Numbers:
     """Each candidate's relevance: 0 for those that have nothing to do with the query."""
     signals, query = shortlist.signals, shortlist.query
     kinds = np.array([candidate.record.kind for candidate in shortlist.candidates])
-    merits = merit(shortlist)
-    sure = evidence(shortlist, merits)
-
-    closeness = np.maximum(signals["closeness"], signals["question_closeness"])
-    is_pointed_at = signals["keywords"] + signals["in_period"] + signals["named_speaker"] > 0
-    related = is_pointed_at | (closeness >= SOME_CLOSENESS)
-    crowding = min(1, math.log(shortlist.crowd, CROWD)) ** 2
-    related &= sure >= ENOUGH_ALONE + (ENOUGH_IN_A_CROWD - ENOUGH_ALONE) * crowding
-    if query.wants_advice:
-        # A taste bears on a request that shares none of its words.
-        related |= (kinds == "preference") & (signals["closeness"] >= ADVICE_CLOSENESS)
     if query.wants_profile:
         return np.where(np.isin(kinds, PROFILE_KINDS), LISTED, 0.0)
+
+    closeness = np.maximum(signals["closeness"], QUESTION_SHARE * signals["question_closeness"])
+    merits = merit(shortlist)
+    sure = evidence(shortlist, merits, closeness)
+    crowding = min(1, math.log(shortlist.crowd, CROWD)) ** 2
+    enough = ENOUGH_ALONE + (ENOUGH_IN_A_CROWD - ENOUGH_ALONE) * crowding
+    is_pointed_at = signals["keywords"] + signals["in_period"] + signals["named_speaker"] > 0
+    related = is_pointed_at | (closeness >= SOME_CLOSENESS)
+    related &= sure >= enough - LESS_IF_ABOUT_SELF * query.about_self
+    if query.wants_advice:  # a taste bears on a request that shares none of its words
+        related |= (kinds == "preference") & (closeness >= ADVICE_CLOSENESS)
     if not related.any():
         return np.zeros(len(kinds))
 
+    merits = merits + CLOSENESS_WHEN_UNSURE * (1 - crowding * sure / CERTAIN) * closeness
     behind = np.clip(merits[related].max() - merits, 0, 50)
-    share = (1 + np.exp(-HALF_WAY / FALL_OFF)) / (1 + np.exp((behind - HALF_WAY) / FALL_OFF))
+    share = (1 + np.exp(-HALF_WAY)) / (1 + np.exp(behind - HALF_WAY))
     related &= (share >= FAINT) | is_pointed_at | (closeness >= GOOD_CLOSENESS)
-    return np.asarray(related * share * np.tanh(2 * np.clip(sure / CERTAIN, 0.2, 1)) / np.tanh(2))
+    return np.asarray(related * share * max(sure / CERTAIN, 0.2))
