@@ -122,10 +122,11 @@ def main(data: Path, locomo: Path, longmemeval: Path, write: bool = False) -> No
                     row(group, *(recall_at_10(some, names, weights) for some in tested))
             fitted[model] = dict(zip(names, weights.round(2).tolist(), strict=True))
     shipped = Path(str(files("slowwave_worker.search") / "weights.json"))
-    print(
-        "The shipped weights",
-        "are these." if json.loads(shipped.read_text()) == fitted else "differ.",
+    old = json.loads(shipped.read_text())
+    gaps = (
+        abs(old[model].get(name, 0) - w) for model in fitted for name, w in fitted[model].items()
     )
+    print(f"The largest difference from the shipped weights is {max(gaps):.2f}.")
     if write:
         shipped.write_text(json.dumps(fitted, indent=2) + "\n")
 
