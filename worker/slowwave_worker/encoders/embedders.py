@@ -1,6 +1,8 @@
 """The two sources of dense vectors: an ONNX model in this process, or an embeddings endpoint."""
 
 import hashlib
+import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -73,13 +75,19 @@ def model_files(settings: Settings) -> tuple[Path, Path]:
         ) from error
 
 
+def _give_way() -> None:
+    """Let requests have the cores before batches do. Only Linux has a priority for each thread."""
+    if sys.platform == "linux":
+        os.nice(5)
+
+
 class OnnxEmbedder:
     def __init__(self, settings: Settings) -> None:
         model, vocabulary = model_files(settings)
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._pool = ThreadPoolExecutor(settings.embedder_threads, "embed")
+        self._pool = ThreadPoolExecutor(settings.embedder_threads, "embed", _give_way)
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._pooling = settings.embedder_pooling
