@@ -73,8 +73,8 @@ def draw(points: dict[str, Point], path: Path) -> None:
     figure.savefig(path, dpi=130)
 
 
-def main(locomo: Path, plot: Path | None = None) -> None:
-    histories = [history for history in datasets.locomo(locomo) if history.split == "held out"]
+def main(locomo: Path, plot: Path | None = None, first: int = 6, last: int = 10) -> None:
+    histories = datasets.locomo(locomo)[first - 1 : last]
     texts = [turn["content"] for h in histories for turns in h.sessions.values() for turn in turns]
     points, rates = {}, {}
     for threads in (1, Settings().embedder_threads):

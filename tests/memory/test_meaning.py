@@ -210,6 +210,8 @@ def test_odd_characters_are_text_like_any_other(either, odd):
         ("I'm vegan.", "I'm pescatarian now.", 1),
         ("I work at Fjordlab.", "I also work at Oxfam.", 2),
         ("I work at Fjordlab.", "I started a new job at Oxfam today.", 1),
+        ("I live in New Mexico.", "I moved to Mexico.", 1),
+        ("I live in Paris, France.", "I don't live in Paris any more.", 1),
         ("I live in Lisbon.", "I live in Oslo for the summer.", 2),
         ("I live in Portland, Oregon.", "I live in Portland, Maine.", 1),
     ],
@@ -230,3 +232,10 @@ def test_a_merged_statement_keeps_the_wording_that_goes_with_its_date(memory):
 def test_one_turn_cannot_flood_the_profile(memory):
     memory.hear(" ".join(f"I like tune {n}." for n in range(3000)) + " I'm allergic to sesame.")
     assert (len(memory.profile()), memory.only("constraint").value) == (100, "sesame")
+
+
+def test_a_models_question_is_dropped_and_its_allergy_is_a_constraint(llm, model):
+    allergy, question = "I'm allergic to sesame.", "Where could I eat tonight?"
+    model.says(item(f"{allergy} {question}", kind="preference"), item(question, kind="preference"))
+    llm.hear(f"{allergy} {question}")
+    assert [(m.kind, m.text) for m in llm.distilled()] == [("constraint", allergy)]

@@ -73,6 +73,10 @@ def test_the_wording_picks_the_mode(query, mode):
         ('{"token": "', "a8f3k29dk3ls92kd0alq", '"}'),
         ('{"Authorization": "Basic ', "dXNlcjpwYXNzd29yZA==", '"}'),
         ("out\\n", "sk-" + "proj-Ab3" * 5, ""),
+        ("secret_access_key = ", "/JalrXUtnFEMI7K7MDENG", ""),
+        ("my password is ", "2024-summer", ""),
+        ("api_key=", "ab12-cd34-ef56", ""),
+        ("GET /login?password=", "hunter22", "&user=bob"),
         ("card=", "4111111111111111", ""),
         ('{"api_key": "', "abcdefghij", '"}'),
         ("AWS_SECRET_ACCESS_KEY=", "wJalr/K7MDENG" * 3, "\n"),
@@ -108,6 +112,11 @@ def test_secrets_are_redacted(before, secret, after):
 )
 def test_ordinary_numbers_hashes_and_ids_are_left_alone(text):
     assert redact(text) == text
+
+
+def test_metadata_is_judged_by_its_names():
+    given = {"access_token": "qwerty", "boarding_pass": "LH441"}
+    assert redact_json(given) == given | {"access_token": MARK}
 
 
 def test_metadata_is_redacted_at_any_depth():

@@ -95,3 +95,11 @@ def test_a_broken_inbox_entry_is_erased_only_with_its_own_user(memory):
     entry = {"user_id": memory.id, "messages": [{"role": "user"}]}
     memory.stack.parts.redis.xadd(INBOX_STREAM, {"json": json.dumps(entry)[:-2]})
     assert (memory.client.erase("user").parked, memory.client.erase(memory.id).parked) == (0, 1)
+
+
+def test_a_wording_that_was_corrected_goes_with_its_session(memory):
+    memory.hear("I work at Acme.", session="first")
+    memory.client.change(memory.only("fact").id, text="I work at Globex.")
+    memory.hear("I work at Globex.")
+    memory.client.erase(memory.id, "first")
+    assert (memory.profile(), "Acme" in memory.everything()) == (["I work at Globex."], False)

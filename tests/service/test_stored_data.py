@@ -25,7 +25,8 @@ def export(stack):
     return b"".join(stack.client.export())
 
 
-def test_everything_round_trips(tmp_path):
+def test_everything_round_trips(tmp_path, monkeypatch):
+    monkeypatch.setattr("slowwave_api.backup.BATCH_CHARS", 2000)
     with running(tmp_path / "old") as old, running(tmp_path / "new") as new:
         tell_story(old.client)
         old.client.sweep()
@@ -124,3 +125,13 @@ def test_restoring_undoes_no_correction_and_revives_no_key(tmp_path):
         memory.flush()
         assert (restore(stack, before).restored, memory.profile()) == (0, ["I live in Bergen."])
         assert stack.http_with(key.secret).post("/v1/flush").status_code == 401
+
+
+def test_restored_statements_are_settled_with_those_already_there(memory):
+    memory.hear("I live in Lisbon.", at="2025-01-01")
+    before = memory.everything().encode()
+    memory.client.erase(memory.id)
+    memory.hear("I moved to Berlin.", at="2025-02-01")
+    restore(memory.stack, before)
+    assert memory.profile() == ["I moved to Berlin."]
+    assert memory.profile(as_of="2025-01-15") == ["I live in Lisbon."]

@@ -85,7 +85,9 @@ def detail(
     return MemoryDetail(
         **dict(memory(record, policy, now)),
         history=[memory(other, policy, now) for other in history],
-        revisions=[Revision(text=old.text, until=old.until) for old in record.revisions],
+        revisions=[
+            Revision(text=old.text, until=old.until) for old in record.revisions if old.text
+        ],
         source_turns=[memory(turn, policy, now) for turn in turns],
         decay=[(moment, lifecycle.strength(record, policy, moment)) for moment in moments],
         dormant_at=fades,

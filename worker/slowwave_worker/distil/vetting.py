@@ -22,6 +22,7 @@ EPISODE_IMPORTANCE = 0.5
 AFFIRMS = re.compile(
     r"\W*(?:yes|yeah|yep|correct|exactly|s[iíì]|oui|ja|да|はい|是)\b", re.IGNORECASE
 )
+ALLERGY = re.compile(r"all?erg|anaphyla", re.IGNORECASE)
 MANY_VALUED = re.compile(
     r"like|love|enjoy|hobb|interest|allerg|intoleran|skill|pet\b|friend|child|sibling|languages?$"
     r"|speak|play|own|has\b|goal|plan|activit|event|visit|prefer(?:s|ences?)?$|health|condition"
@@ -90,6 +91,13 @@ def _may_replace(item: Item, subject: str, quotes: str, old: Record) -> bool:
     return announced and bool(shared)
 
 
+def _mended(item: Item) -> Item:
+    """Two slips that small models make: keeping a question, and calling an allergy a taste."""
+    text = " ".join(s for s in texts.sentences(item.text) if not asks(s[-1]))
+    is_limit = item.kind in PROFILE_KINDS and ALLERGY.search(text)
+    return item.model_copy(update={"text": text, "kind": "constraint" if is_limit else item.kind})
+
+
 def _claim(
     item: Item, turns: Sequence[Record], known: Sequence[Record], background: str
 ) -> Claim | None:
@@ -154,6 +162,8 @@ def vet(answer: Answer, turns: Sequence[Record], known: Sequence[Record]) -> lis
     chat = " ".join(f"{turn.speaker} {turn.text}" for turn in turns)
     background = " ".join([chat, *(record.text for record in known)])
     items = answer.memories[:MOST_CLAIMS]
-    claims = [claim for item in items if (claim := _claim(item, turns, known, background))]
+    claims = [
+        claim for item in map(_mended, items) if (claim := _claim(item, turns, known, background))
+    ]
     summary = _episode(mend(answer.summary or ""), turns, chat, bool(claims))
     return [*claims, *filter(None, [summary])]

@@ -15,6 +15,7 @@ from slowwave_worker.errors import Invalid
 from slowwave_worker.pipeline import intake
 from slowwave_worker.pipeline.ledger import writing
 from slowwave_worker.pipeline.parts import Parts
+from slowwave_worker.pipeline.statements import revise
 from slowwave_worker.rules.ids import PLACE_BITS, Owner, position_of
 from slowwave_worker.rules.record import FORMAT, STATEMENT_KINDS, Record
 from slowwave_worker.rules.supersession import without_turns
@@ -57,7 +58,8 @@ def export(parts: Parts, tenant: str | None, user_id: str | None) -> Iterator[Li
             records |= {record.id: record for record in ledger.shelves.all()}
         # Turns last: restoring takes a turn that is there to mean that what came of it is too.
         yield from (
-            Line(record=r) for r in sorted(records.values(), key=lambda r: (r.kind == "turn", r.id))
+            Line(record=r)
+            for r in sorted(records.values(), key=lambda r: (r.kind == "turn", r.at, r.id))
         )
     yield from (Line(parked=w) for w in parts.parking.scan(tenant, user_id) if w.stage != "distil")
     yield Line(end=True)
@@ -139,6 +141,7 @@ def _restore_records(parts: Parts, owner: Owner, records: Sequence[Record]) -> i
         ]
         ledger.encoded = encoded
         ledger.put(*new)
+        revise(ledger, [], [r for r in new if r.kind in STATEMENT_KINDS and not r.forgotten])
         ledger.commit()
         unread = [
             as_waiting(r) for r in new if r.kind == "turn" and not r.distiller and not r.forgotten

@@ -33,9 +33,10 @@ AUTHORIZATION = re.compile(
     r"(?=[\w.~+/=-]{0,200}[\d=]|[A-Za-z]{20})[\w.~+/=-]{12,}",
     re.ASCII,
 )
-PASSWORD_NAME = r"pass(?:word|wd|phrase|code)|pwd|_pass"
+PASSWORD_NAME = r"pass(?:word|wd|phrase|code)|pwd|(?:db|sql|smtp|mail|user|admin|root|redis)_?pass"
 KEY_NAME = (
-    r"secret(?:_key_base)?|(?:api|access|secret|private|account|signing)[ _-]?key|token"
+    r"secret(?:_key_base)?|(?:api|access|secret|private|account|signing)[ _-]?key"
+    r"|(?:(?:api|access|auth|refresh|bot)[ _-]?)?token"
     r"|(?<!PRIMARY)(?<!CACHE)(?<!PUBLIC)(?<!IDEMPOTENCY)(?-i:_KEY)"
 )
 LABELLED = re.compile(
@@ -43,12 +44,17 @@ LABELLED = re.compile(
         (?:(?P<password>{PASSWORD_NAME})|{KEY_NAME})
         (?:[*\\"']{{0,3}}\s{{0,8}}(?:=>|:=|[:=])\**\s{{0,8}} | \ is:?\  | (?<=--password)[ ])
         (?P<quote>\\?["'`])?
-    )(?P<value>(?(quote)[^"'`\\\n]|[^\s"'`\\,;]){{4,256}})""",
+    )(?P<value>(?(quote)[^"'`\\\n]|(?!&\w{{1,40}}=)[^\s"'`\\,;]){{4,256}})""",
     re.VERBOSE | re.IGNORECASE,
 )
-SECRET_FIELD = re.compile(rf"(?:{PASSWORD_NAME}|secret|api[_-]?key|authorization)$", re.IGNORECASE)
-# A variable, a path, a call or a placeholder stands where the secret would.
-STAND_IN = re.compile(r"\$(?:[{(]|[A-Z_]+$|[a-z_]+$)|[<\[{/~]|\./|[\w.]+[(\[]|\d+-[a-z]+$|\*+$")
+CREDENTIAL_NAME = r"(?:api|access|auth|refresh|bot|secret|private)[ _-]?(?:key|token)"
+CREDENTIAL = re.compile(CREDENTIAL_NAME, re.IGNORECASE)
+SECRET_FIELD = re.compile(rf"(?:{PASSWORD_NAME}|{CREDENTIAL_NAME}|secret|authorization)$", re.I)
+# A variable, a path, a call, a placeholder or a rule stands where the secret would.
+STAND_IN = re.compile(
+    r"\$(?:[{(]|[A-Z_]+$|[a-z_]+$)|[<\[{]|[~.]?/[a-z.]+/|[\w.]+[(\[]|\*+$"
+    r"|\d+-(?:char|digit|letter|word|bit)"
+)
 LOOKS_RANDOM = re.compile(r"(?=[A-Za-z]{0,99}\d)(?=\d{0,99}[A-Za-z])[A-Za-z\d]{8}")
 NOT_JUST_WORDS = re.compile(r"[\d!@#$%^&*+]")
 CARD = re.compile(
@@ -71,8 +77,9 @@ def _after_its_label(match: re.Match[str]) -> str:
         assigned = label.isupper() and label.endswith("=")
         is_secret = quoted or assigned or bool(NOT_JUST_WORDS.search(value))
     else:
-        spelt_out = quoted and "api" in label.lower() and value.isalnum() and len(value) >= 8
-        is_secret = spelt_out or (" " not in value and bool(LOOKS_RANDOM.search(value)))
+        unbroken = " " not in value and len(value) >= 8
+        is_credential = CREDENTIAL.search(label) and (quoted or NOT_JUST_WORDS.search(value))
+        is_secret = unbroken and bool(is_credential or LOOKS_RANDOM.search(value))
     return label + MARK + match["value"][len(value) :] if is_secret else match[0]
 
 

@@ -53,6 +53,10 @@ def are_same(one: Record, other: Record) -> bool:
     return one.exclusive or other.exclusive or not text.differ_in_particulars(one.text, other.text)
 
 
+def _parts(record: Record) -> list[str]:
+    return LIST_BREAK.split(record.value or "")
+
+
 def supersedes(later: Record, earlier: Record) -> bool:
     if later.passing:
         return False
@@ -64,13 +68,15 @@ def supersedes(later: Record, earlier: Record) -> bool:
         return False
     if later.negated and not earlier.negated:
         # Taking back one item of a list leaves the others standing.
-        items = filter(None, map(terms, LIST_BREAK.split(earlier.value or "")))
+        items = [] if earlier.exclusive else filter(None, map(terms, _parts(earlier)))
         return gist(later) <= gist(earlier) and all(item & gist(later) for item in items)
     if earlier.negated and not later.negated and gist(later) == gist(earlier):
         return True
     # A standing limit is lifted on purpose, never by a passing remark of another kind.
     outranked = earlier.kind != "constraint" or later.kind == "constraint"
-    return later.exclusive and not later.negated and outranked and not gist(later) <= gist(earlier)
+    # "Portland" says no more than "Portland, Maine" did.
+    differs = gist(later) not in (gist(earlier), terms(_parts(earlier)[0]))
+    return later.exclusive and not later.negated and outranked and differs
 
 
 @dataclass(eq=False)
@@ -191,7 +197,13 @@ def without_turns(records: Iterable[Record], turn_ids: Collection[str]) -> list[
         if len(sources) == len(record.sources):
             remaining.append(record)
         elif sources:
-            reworded = record if record.revisions else _as_first_said(record, sources[0])
+            # A correction stands, but the wordings that it replaced may be these turns'.
+            blanked = tuple(replace(old, text="") for old in record.revisions)
+            reworded = (
+                replace(record, revisions=blanked)
+                if blanked
+                else _as_first_said(record, sources[0])
+            )
             remaining.append(replace(reworded, sources=sources, at=sources[0].at))
     return remaining
 

@@ -23,7 +23,7 @@ NEGATION = re.compile(
     re.IGNORECASE,
 )
 # Real tokenizers keep common words whole, so counting a syllable or so as a token is generous.
-TOKEN = re.compile(r"[A-Za-z](?:[aeiouy][a-z]{0,2}|[hlrt][aeiouy][a-z]?)?|  {1,3}| (?=\d)|[^ ]")
+TOKEN = re.compile(r"[A-Za-z](?:[aeiouy][a-z]?|[hlrt][aeiouy])?|  {1,3}| (?=\d)|[^ ]")
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any anymore are as at be because been before being

@@ -97,6 +97,10 @@ def relevance(shortlist: Shortlist) -> Numbers:
 
     merits = merits + CLOSENESS_WHEN_UNSURE * (1 - crowding * sure / CERTAIN) * closeness
     behind = np.clip(merits[related].max() - merits, 0, 50)
-    share = (1 + np.exp(-HALF_WAY)) / (1 + np.exp(behind - HALF_WAY))
-    related &= (share >= FAINT) | is_pointed_at | (closeness >= GOOD_CLOSENESS)
-    return np.asarray(related * share * max(sure / CERTAIN, 0.2))
+    related &= (_share(behind) >= FAINT) | is_pointed_at | (closeness >= GOOD_CLOSENESS)
+    # That extra term spreads a small store's merits about twice as wide.
+    return np.asarray(related * _share(behind / (2 - crowding)) * max(sure / CERTAIN, 0.2))
+
+
+def _share(behind: Numbers) -> Numbers:
+    return np.asarray((1 + np.exp(-HALF_WAY)) / (1 + np.exp(behind - HALF_WAY)))
