@@ -9,7 +9,6 @@ import pytest
 from msgspec.structs import replace
 
 from slowwave_worker import wiring
-from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.rules.ids import Owner, new_run, turn_id
 from slowwave_worker.stores.points import DENSE, LIVE, SPARSE, in_session
 from slowwave_worker.stores.qdrant import Collection
@@ -19,7 +18,7 @@ from tests.support.scaled import qdrant_stand_in
 from tests.support.stack import settings_from
 
 SERVER = {name: value for name, value in os.environ.items() if name.startswith("QDRANT_")}
-ENCODER = Encoder(wiring.make_embedder(settings_from()), "", "")
+ENCODER = wiring.make_encoder(settings_from())
 ON_A_SERVER = pytest.param(
     "server", marks=pytest.mark.skipif("QDRANT_URL" not in SERVER, reason="no QDRANT_URL")
 )

@@ -9,7 +9,6 @@ from qdrant_client import QdrantClient
 from redis import RedisError
 
 from slowwave_worker import wiring
-from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import DistilError, Misconfigured, SlowwaveError, Unavailable
 from slowwave_worker.rules.ids import new_id
 from slowwave_worker.rules.record import Record, Source
@@ -67,8 +66,7 @@ def _qdrant(settings: Settings) -> str:
 
 
 def _embedder(settings: Settings) -> str:
-    prefixes = settings.embedder_query_prefix, settings.embedder_passage_prefix
-    encoder = Encoder(wiring.make_embedder(settings), *prefixes)
+    encoder = wiring.make_encoder(settings)
     try:
         described = f"{settings.embedder}, {encoder.dimensions} dimensions"
     except Unavailable as error:

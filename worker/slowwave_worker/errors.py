@@ -1,5 +1,7 @@
 """Errors, divided by what the caller should do about them."""
 
+NO_SUCH_MEMORY = "there is no memory with that id"
+
 
 class SlowwaveError(Exception):
     """Its message is for people, and holds no user's text."""

@@ -86,11 +86,16 @@ def _openai(url: str | None, key: SecretStr | None, timeout_s: float) -> "OpenAI
     return OpenAI(base_url=url, api_key=secret, timeout=timeout_s, max_retries=0)
 
 
-def make_embedder(settings: Settings) -> Embedder:
+def _embedder(settings: Settings) -> Embedder:
     if settings.embedder_url:
         client = _openai(settings.embedder_url, settings.embedder_api_key, EMBEDDER_TIMEOUT_S)
         return RemoteEmbedder(client, settings.embedder)
     return OnnxEmbedder(settings)
+
+
+def make_encoder(settings: Settings) -> Encoder:
+    prefixes = settings.embedder_query_prefix, settings.embedder_passage_prefix
+    return Encoder(_embedder(settings), *prefixes)
 
 
 def make_distiller(settings: Settings) -> Distiller:
@@ -118,8 +123,7 @@ def connect(
     with redis_client(settings) as redis, closing(qdrant_client(settings, edge_folder)) as qdrant:
         leases, bell = Leases(redis, settings.lease_s), make_bell(settings)
         catalogue = Catalogue(qdrant, settings.collection)
-        prefixes = settings.embedder_query_prefix, settings.embedder_passage_prefix
-        encoder = Encoder(make_embedder(settings), *prefixes)
+        encoder = make_encoder(settings)
         parts = Parts(
             settings=settings,
             clock=clock,

@@ -10,7 +10,7 @@ from slowwave.requests import AsOf, Change, Erase, ListMemories, ListUsers, Reme
 from slowwave_api.http.access import Admin, Caller, Publisher, Reader
 from slowwave_api.http.errors import documented
 from slowwave_worker import views
-from slowwave_worker.errors import NotFound
+from slowwave_worker.errors import NO_SUCH_MEMORY, NotFound
 from slowwave_worker.pipeline import browsing, editing, erasure
 from slowwave_worker.rules.ids import Owner
 from slowwave_worker.rules.record import Record
@@ -22,7 +22,7 @@ async def _memory_id(id: str) -> str:
     try:
         return str(UUID(id))
     except ValueError:
-        raise NotFound(browsing.NO_SUCH_MEMORY) from None
+        raise NotFound(NO_SUCH_MEMORY) from None
 
 
 MemoryId = Annotated[str, Depends(_memory_id)]

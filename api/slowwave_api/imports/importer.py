@@ -1,7 +1,7 @@
 """Publishes a file's conversations, with ids that stay the same from run to run."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from slowwave.problems import checked
 from slowwave.requests import PROMPT_ROLES, Message
 from slowwave_api.imports.files import Bad, Progress, values
 from slowwave_api.imports.formats import Conversation, conversations
+from slowwave_worker.batching import batched
 from slowwave_worker.distil.prompt import estimate_tokens
 from slowwave_worker.errors import Invalid
 from slowwave_worker.rules.ids import digest
@@ -78,17 +79,8 @@ def _identified(conversation: Conversation, turns: Iterator[Turn]) -> tuple[str,
     return session, with_ids()
 
 
-def _batches(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
-    batch: list[Turn] = []
-    size = 0
-    for turn in turns:
-        batch.append(turn)
-        size += len(turn.message.text) + len(str(turn.message.metadata))
-        if len(batch) == BATCH_TURNS or size >= BATCH_CHARS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _chars(turn: Turn) -> int:
+    return len(turn.message.text) + len(str(turn.message.metadata))
 
 
 def _publish(
@@ -129,7 +121,7 @@ def publish_file(
             continue
         read_any = True
         session, turns = _identified(conversation, _turns(conversation, on_bad))
-        for batch in _batches(turns):
+        for batch in batched(turns, BATCH_TURNS, size=BATCH_CHARS, size_of=_chars):
             sessions.add(session)
             for bad in _publish(client, user, session, batch, report):
                 on_bad(bad)

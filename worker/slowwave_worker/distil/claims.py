@@ -83,7 +83,7 @@ def as_record(claim: Claim, distiller: str) -> Record:
         sources=tuple(_source(turn, quote, claim) for turn, quote in evidence),
         importance=max(given, default=claim.importance),
         importance_given=bool(given),
-        happened=() if first.sources[0].undated else dates.periods(first_quote, first.at.date()),
+        happened=() if first.undated else dates.periods(first_quote, first.at.date()),
         cues=cues(claim.text),
         distiller=distiller,
         subject=claim.subject,

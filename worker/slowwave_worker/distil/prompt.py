@@ -98,7 +98,7 @@ def transcript(turns: Sequence[Record], known: Sequence[Record]) -> str:
         lines.append(f"{number} {about} {quoted(record.text[:KNOWN_CHARS])}")
     heading = None
     for number, turn in enumerate(turns, 1):
-        day = "an unknown date" if turn.sources[0].undated else f"{turn.at:%a %Y-%m-%d}"
+        day = "an unknown date" if turn.undated else f"{turn.at:%a %Y-%m-%d}"
         if day != heading:
             lines.append(f"Chat on {day}:")
         heading = day

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -16,6 +15,7 @@ import tokenizers
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 
+from slowwave_worker.batching import batched
 from slowwave_worker.errors import Misconfigured, Unavailable
 from slowwave_worker.rules.text import STOP_WORDS
 from slowwave_worker.settings import Settings
@@ -133,8 +133,8 @@ class RemoteEmbedder:
         from openai import OpenAIError
 
         embeddings: list[Embedding] = []
-        remaining = (text[:INPUT_CHARS].strip() or "." for text in texts)
-        while batch := list(islice(remaining, INPUTS_PER_REQUEST)):
+        inputs = (text[:INPUT_CHARS].strip() or "." for text in texts)
+        for batch in batched(inputs, INPUTS_PER_REQUEST):
             try:
                 reply = self._client.embeddings.create(model=self.name, input=batch)
             except OpenAIError as error:

@@ -10,7 +10,7 @@ import msgspec
 from slowwave.replies import Memories, MemoryDetail, User, Users
 from slowwave.requests import ListMemories, ListUsers
 from slowwave_worker import views
-from slowwave_worker.errors import Invalid, NotFound
+from slowwave_worker.errors import NO_SUCH_MEMORY, Invalid, NotFound
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.pipeline.statements import with_history
 from slowwave_worker.rules import lifecycle
@@ -21,7 +21,6 @@ from slowwave_worker.stores.points import LIVE, PROFILE, TURNS, Shelf, in_sessio
 
 T = TypeVar("T")
 
-NO_SUCH_MEMORY = "there is no memory with that id"
 SOURCE_TURNS_SHOWN = 50
 
 

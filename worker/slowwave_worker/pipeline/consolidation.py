@@ -11,7 +11,6 @@ from slowwave_worker.errors import DistilError, LeaseLost, ModelPaused, Unusable
 from slowwave_worker.pipeline import distillate
 from slowwave_worker.pipeline.ledger import writing
 from slowwave_worker.pipeline.parts import Parts
-from slowwave_worker.rules.ids import tenant_of
 from slowwave_worker.rules.record import Record
 from slowwave_worker.rules.segments import Segment, Waiting, next_segments
 from slowwave_worker.rules.text import is_small_talk
@@ -24,7 +23,8 @@ from slowwave_worker.stores.store import Shelves
 log = structlog.get_logger()
 
 PAUSED = "model-paused"
-LAST_ERROR = "model-error"
+PAUSE_SHOWN = "model-error"
+LAST_ERROR = "model-error:{tenant}"
 SEGMENTS_WITHOUT_A_MODEL = 16
 IMPORTING_TURNS = 100
 KNOWN_STATEMENTS = 8
@@ -89,7 +89,7 @@ def _read(parts: Parts, shelves: Shelves, turns: list[Record]) -> list[Claim]:
     answer = parts.distiller.distil(turns, known)
     parts.meters.add("llm_prompt_tokens", tenant, answer.prompt_tokens)
     parts.meters.add("llm_completion_tokens", tenant, answer.completion_tokens)
-    parts.meters.retract(f"{LAST_ERROR}:{tenant}", LAST_ERROR)
+    parts.meters.retract(LAST_ERROR.format(tenant=tenant), PAUSE_SHOWN)
     return answer.claims
 
 
@@ -144,9 +144,9 @@ def _after_failure(
 ) -> None:
     """Wait and try again; in the end, park the segment. It is never taken as empty."""
     owner, settings = turn.owner.key, parts.settings
-    parts.meters.add("llm_failures", tenant_of(owner))
+    parts.meters.add("llm_failures", turn.tenant)
     parts.meters.save()
-    parts.meters.post(f"{LAST_ERROR}:{turn.tenant}", str(error), 86_400)
+    parts.meters.post(LAST_ERROR.format(tenant=turn.tenant), str(error), 86_400)
     log.warning("distil_failed", reason=str(error))
     if isinstance(error, ModelPaused):
         least = error.retry_after_s or 0
@@ -154,7 +154,7 @@ def _after_failure(
         wait = least + backoff_s(settings.retry_s, failures)
         parts.meters.post(PAUSED, str(error), wait)
         # Status goes on saying so through the next try, which alone can tell that it is over.
-        parts.meters.post(LAST_ERROR, str(error), wait + 60)
+        parts.meters.post(PAUSE_SHOWN, str(error), wait + 60)
         return
     failures = parts.backlog.count_failure("distil", owner)
     unusable = isinstance(error, UnusableReply)

@@ -32,7 +32,7 @@ def merge(ledger: Ledger, turn_ids: list[str], claims: list[Claim]) -> None:
     """Whatever was distilled from these turns before makes way, so a retry adds no second copy."""
     name, turns = ledger.parts.distiller.name, ledger.shelves.get(turn_ids).values()
     ledger.put(*(replace(turn, distiller=name) for turn in ledger.track(turns)))
-    labels = [from_turn(turn.sources[0].session_id, turn.sources[0].id) for turn in turns]
+    labels = [from_turn(*turn.own_id) for turn in turns]
     earlier = ledger.shelves.find(labels, ["distilled", "forgotten"])
     stale = [record for record in ledger.track(earlier) if not _is_tended(record)]
     records = [as_record(claim, name) for claim in claims]

@@ -11,9 +11,9 @@ from slowwave.replies import Erased
 from slowwave.requests import Change, Remember
 from slowwave_worker.distil.claims import Claim
 from slowwave_worker.distil.rules import claims_in
-from slowwave_worker.errors import Invalid, NotFound
+from slowwave_worker.errors import NO_SUCH_MEMORY, Invalid, NotFound
 from slowwave_worker.pipeline import forgetting
-from slowwave_worker.pipeline.browsing import NO_SUCH_MEMORY, owner_of
+from slowwave_worker.pipeline.browsing import owner_of
 from slowwave_worker.pipeline.intake import refuse_future
 from slowwave_worker.pipeline.ledger import Ledger, writing
 from slowwave_worker.pipeline.parts import Parts

@@ -13,7 +13,7 @@ from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION, Ledger, writing
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.pipeline.statements import revise
 from slowwave_worker.rules import dates
-from slowwave_worker.rules.ids import id_at, position_of
+from slowwave_worker.rules.ids import id_at, neighbour, position_of
 from slowwave_worker.rules.record import Record, Revision
 from slowwave_worker.rules.supersession import gist, without_turns
 from slowwave_worker.rules.text import sentences, terms
@@ -38,7 +38,7 @@ def interrupting(parts: Parts, owner_key: str) -> Iterator[Ledger]:
 
 
 def _derived_from(ledger: Ledger, turns: Sequence[Record]) -> list[Record]:
-    labels = [from_turn(turn.sources[0].session_id, turn.sources[0].id) for turn in turns]
+    labels = [from_turn(*turn.own_id) for turn in turns]
     return ledger.find(labels, ["distilled"])
 
 
@@ -83,7 +83,7 @@ def _echoes(ledger: Ledger, statement: Record) -> dict[str, list[str]]:
     """By turn, the sentences in which the assistant said a statement back to the user."""
     probe = ledger.parts.encoder.probe(statement.value or statement.text)
     [hits] = ledger.shelves.search([(probe, Search(["replied"], SPARSE, MOST_ECHOES))])
-    replies = {id_at(position_of(source.turn)[0] + 1) for source in statement.sources}
+    replies = {neighbour(source.turn, 1) for source in statement.sources}
     meaning = gist(statement)
     return {
         turn.id: [
@@ -102,7 +102,7 @@ def strike(ledger: Ledger, statement: Record, *, keep_as_revision: bool) -> None
     echoes, struck = _echoes(ledger, statement), []
     # An earlier correction may have left the words in these turns' revisions.
     said_in = {source.turn for source in statement.sources}
-    said_in |= {id_at(position_of(turn)[0] + 1) for turn in said_in}
+    said_in |= {neighbour(turn, 1) for turn in said_in}
     for turn in ledger.get([*said_in, *echoes]):
         text = turn.text
         for words in filter(None, [quotes.get(turn.id), *echoes.get(turn.id, ())]):

@@ -12,7 +12,7 @@ from slowwave_worker.pipeline.ledger import writing
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.rules import dates, lifecycle, resend
 from slowwave_worker.rules.cues import cues
-from slowwave_worker.rules.ids import id_at, position_of
+from slowwave_worker.rules.ids import neighbour
 from slowwave_worker.rules.record import Record
 from slowwave_worker.rules.text import terms
 from slowwave_worker.stores.backlog import Queued, as_waiting
@@ -48,10 +48,10 @@ def next_due(parts: Parts, owner: str) -> float | None:
 
 def _index(parts: Parts, owner: str, lease: Lease, items: list[Queued]) -> None:
     shelves = parts.store.of(owner)
-    labels = [from_turn(*_own_id(item.turn)) for item in items]
+    labels = [from_turn(*item.turn.own_id) for item in items]
     labels += [with_fingerprint(item.turn) for item in items if item.opening]
     stored = [record for record in shelves.find(labels, EVER_STORED) if record.kind == "turn"]
-    by_own_id = {_own_id(record): record for record in stored}
+    by_own_id = {record.own_id: record for record in stored}
 
     familiar = {with_fingerprint(record) for record in stored}
     for place, item in enumerate(items):
@@ -65,7 +65,7 @@ def _index(parts: Parts, owner: str, lease: Lease, items: list[Queued]) -> None:
                 break
 
     # The stored turn, or else the first in this batch, that has each item's id.
-    firsts = [(item, by_own_id.setdefault(_own_id(item.turn), item.turn)) for item in items]
+    firsts = [(item, by_own_id.setdefault(item.turn.own_id, item.turn)) for item in items]
     new = [first for item, first in firsts if first is item.turn]
     # Its own may be stored already, by a try that died before it could say so.
     own = [first for item, first in firsts if first.id == item.turn.id and not first.forgotten]
@@ -101,10 +101,6 @@ def _index(parts: Parts, owner: str, lease: Lease, items: list[Queued]) -> None:
     parts.wake("distil")
 
 
-def _own_id(turn: Record) -> tuple[str, str]:
-    return turn.sources[0].session_id, turn.sources[0].id
-
-
 def _sent_again(parts: Parts, shelves: Shelves, history: Sequence[Queued]) -> Sequence[Queued]:
     """The leading items that repeat a run of their session as the store has it."""
     sent = [item.turn for item in history]
@@ -120,7 +116,7 @@ def _sent_again(parts: Parts, shelves: Shelves, history: Sequence[Queued]) -> Se
 
 def _annotated(shelves: Shelves, turns: list[Record]) -> list[Record]:
     """The turns with their dates resolved and their cues read."""
-    before = {turn.id: id_at(position_of(turn.id)[0] - 1) for turn in turns}
+    before = {turn.id: neighbour(turn.id, -1) for turn in turns}
     near = {turn.id: turn for turn in turns}
     near |= shelves.get(id for id in before.values() if id not in near)
     speakers = terms(" ".join({turn.name or "" for turn in near.values()}))
@@ -129,7 +125,7 @@ def _annotated(shelves: Shelves, turns: list[Record]) -> list[Record]:
             turn,
             cues=cues(turn.text, previous.text if previous else "", speakers),
             happened=dates.periods(turn.text, turn.at.date())
-            if turn.role == "user" and not turn.sources[0].undated
+            if turn.role == "user" and not turn.undated
             else (),
         )
         for turn in turns

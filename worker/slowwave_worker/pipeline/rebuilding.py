@@ -1,14 +1,14 @@
 """Copying the store into a fresh collection: to change the embedder, or to shed deleted bytes."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 from qdrant_client import models
 from redis import Redis
 
+from slowwave_worker.batching import batched
 from slowwave_worker.errors import Unavailable
 from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION
 from slowwave_worker.pipeline.parts import Parts
@@ -19,11 +19,6 @@ from slowwave_worker.stores.sessions import decode_record
 
 BATCH = 200
 Progress = Callable[[int, int], object]
-
-
-def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, BATCH)), [])
 
 
 def _as_stored(point: Any) -> Any:
@@ -56,12 +51,12 @@ def _fences(collection: Collection, ids: list[Any]) -> dict[str, int]:
 
 def _copy(parts: Parts, old: Collection, new: Collection, embed: bool, progress: Progress) -> None:
     """Bring `new` level with `old`. What an interrupted run copied is kept, if unchanged."""
-    for batch in _batches(new.scroll(None, False)):
+    for batch in batched(new.scroll(None, False), BATCH):
         ids = [str(point.id) for point in batch]
         if gone := set(ids) - set(_fences(old, ids)):
             new.write([delete(all_of(having_ids(list(gone))))])
     total, done = old.count(None), 0
-    for batch in _batches(old.scroll(None, ["fence"])):
+    for batch in batched(old.scroll(None, ["fence"]), BATCH):
         copied = _fences(new, [point.id for point in batch])
         ids = [point.id for point in batch if copied.get(str(point.id)) != point.payload["fence"]]
         found = old.retrieve(ids, True, vectors=not embed)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import islice
 
 from redis.client import Pipeline
 
+from slowwave_worker.batching import batched
 from slowwave_worker.errors import NotFound
 from slowwave_worker.pipeline import consolidation, intake
 from slowwave_worker.pipeline.parts import Parts
@@ -69,7 +69,7 @@ def redistil(parts: Parts, tenant: str, user_id: str | None) -> int:
     for user in [user_id] if user_id else [a.user_id for a in parts.store.accounts(tenant)]:
         owner = Owner(tenant, user).key
         turns = (t for t in parts.store.of(owner).all(TURNS) if t.distiller != parts.distiller.name)
-        while batch := [*map(as_waiting, islice(turns, 5000))]:
+        for batch in batched(map(as_waiting, turns), 5000):
             pipe = parts.redis.pipeline()
             parts.backlog.add_waiting(pipe, owner, batch, parts.seconds())
             pipe.execute()

@@ -13,7 +13,7 @@ from prometheus_client.core import (
 
 from slowwave.replies import ModelUse, Status
 from slowwave.requests import INBOX_STREAM
-from slowwave_worker.pipeline.consolidation import LAST_ERROR
+from slowwave_worker.pipeline.consolidation import LAST_ERROR, PAUSE_SHOWN
 from slowwave_worker.pipeline.parts import Parts
 from slowwave_worker.pipeline.sweeping import LAST_SWEEP
 from slowwave_worker.stores.meters import cumulative
@@ -52,8 +52,8 @@ def status(parts: Parts, tenant: str | None) -> Status:
             failures=total("llm_failures"),
             prompt_tokens=total("llm_prompt_tokens"),
             completion_tokens=total("llm_completion_tokens"),
-            paused=parts.meters.notice(LAST_ERROR),
-            last_error=parts.meters.notice(f"{LAST_ERROR}:{tenant}"),
+            paused=parts.meters.notice(PAUSE_SHOWN),
+            last_error=parts.meters.notice(LAST_ERROR.format(tenant=tenant)),
         ),
     )
 

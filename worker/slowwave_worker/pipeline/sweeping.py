@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
 
 import structlog
 
 from slowwave.replies import SweepChange, Swept
 from slowwave.requests import Sweep
+from slowwave_worker.batching import batched
 from slowwave_worker.pipeline import replay
 from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION, Ledger, writing
 from slowwave_worker.pipeline.parts import Parts
@@ -40,8 +40,7 @@ def _step(record: Record, policy: Policy, now: datetime) -> tuple[Record | None,
 
 
 def _batches(records: Iterable[Record]) -> Iterator[list[str]]:
-    ids = (record.id for record in records)
-    return iter(lambda: list(islice(ids, BATCH)), [])
+    return batched((record.id for record in records), BATCH)
 
 
 def _store(ledger: Ledger, ids: list[str], now: datetime) -> Iterator[tuple[str, list[str]]]:

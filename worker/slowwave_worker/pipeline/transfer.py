@@ -129,7 +129,7 @@ def _restore_records(parts: Parts, owner: Owner, records: Sequence[Record]) -> i
         taken = parts.store.owners_of([record.id for record in records])
         labels = {from_turn(s.session_id, s.id) for record in records for s in record.sources}
         stored = [turn for turn in ledger.shelves.find(labels, EVERY) if turn.kind == "turn"]
-        here = {(turn.sources[0].session_id, turn.sources[0].id) for turn in stored}
+        here = {turn.own_id for turn in stored}
         # Whatever rests on a turn that is here has been kept, corrected or forgotten here.
         known = {s.turn for r in records for s in r.sources if (s.session_id, s.id) in here}
         absent = [record for record in records if record.id not in taken]

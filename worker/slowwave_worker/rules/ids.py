@@ -64,6 +64,11 @@ def position_of(point_id: str | UUID) -> tuple[int, int]:
     return number >> PASSAGE_BITS, number & (1 << PASSAGE_BITS) - 1
 
 
+def neighbour(turn: str, offset: int) -> str:
+    """The id of the turn this many places on in the same run, if there is one."""
+    return id_at(position_of(turn)[0] + offset)
+
+
 def new_id() -> str:
     """An id for a record that has no neighbours."""
     return turn_id(new_run(), 0)

@@ -94,6 +94,11 @@ class Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
         return self.sources[-1].at if self.sources else self.at
 
     @property
+    def own_id(self) -> tuple[str, str]:
+        """A turn's session and id, as the caller gave them."""
+        return self.sources[0].session_id, self.sources[0].id
+
+    @property
     def undated(self) -> bool:
         return bool(self.sources) and all(source.undated for source in self.sources)
 

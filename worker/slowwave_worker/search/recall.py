@@ -70,8 +70,8 @@ class Recollection:
         query = read_query(self.request.query, frozenset(), self.now)
         return query.wants_profile or bool(query.periods and query.about_past)
 
-    def _whole(self, records: Iterable[Record], relevance: float = 0) -> list[Result]:
-        return [self._scorer.result(record, record.text, None, relevance) for record in records]
+    def _whole(self, records: Iterable[Record]) -> list[Result]:
+        return [self._scorer.result(record, record.text, None, 0) for record in records]
 
     def _weigh_constraints(self, shelves: Shelves, probe: Probe, encoder: Encoder) -> None:
         if constraints := self._constraints:

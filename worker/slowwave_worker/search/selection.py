@@ -98,7 +98,7 @@ def updates(results: Sequence[Result], query: str) -> dict[str, Result]:
         for (old, old_terms), (new, new_terms) in combinations(rivals, 2)
         if old.record.name == new.record.name
         and old.record.at.date() != new.record.at.date()
-        and not new.record.sources[0].undated
+        and not new.record.undated
         and len(old_terms & new_terms) >= max(2, len(old_terms) / 2)
         and differ_in_particulars(old.text, new.text)
     }

@@ -7,6 +7,7 @@ import msgspec
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import ApiException
 
+from slowwave_worker.batching import batched
 from slowwave_worker.errors import Misconfigured, Rejected, Unavailable
 from slowwave_worker.rules.record import FORMAT
 from slowwave_worker.stores.edge import EdgeClient
@@ -56,15 +57,11 @@ def upsert(points: list[Any], only_if: models.Filter | None = None) -> models.Up
 
 def in_batches(items: Iterable[T], payload: Callable[[T], dict[str, Any]]) -> Iterator[list[T]]:
     """Batches that stay well inside a server's request limit, and hold Edge up only briefly."""
-    batch, size = list[T](), 0
-    for item in items:
-        batch.append(item)
-        size += POINT_CHARS + len(payload(item).get("record", ""))
-        if size >= REQUEST_CHARS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return batched(
+        items,
+        size=REQUEST_CHARS,
+        size_of=lambda item: POINT_CHARS + len(payload(item).get("record", "")),
+    )
 
 
 def delete(chosen: models.Filter) -> models.DeleteOperation:
