@@ -15,7 +15,7 @@ from huggingface_hub import hf_hub_download
 
 from bench import datasets
 from bench.harness import own_server, row
-from slowwave_worker.rules.text import sentences
+from slowwave_worker.language.text import sentences
 from tests.support.model import ScriptedModel, answer, item, known_in, turns_in
 
 

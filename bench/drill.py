@@ -19,7 +19,7 @@ import typer
 from redis import Redis, RedisError
 
 from slowwave import Client, Inbox, SlowwaveError
-from slowwave_worker.private_redis import free_port
+from slowwave_worker.storage.redis.private import free_port
 from tests.support.model import Raw, ScriptedModel, answer, item, turns_in
 from tests.support.processes import SLOWWAVE, Process, Served, eventually
 from tests.support.scaled import ADMIN_KEY, stores

@@ -17,11 +17,11 @@ from bench import datasets
 from bench.harness import row
 from slowwave.fields import Mode
 from slowwave.requests import Recall
+from slowwave_worker.domain.ids import Owner
 from slowwave_worker.embedded import open_folder
-from slowwave_worker.pipeline.parts import Parts
-from slowwave_worker.rules.ids import Owner
-from slowwave_worker.search.query import read_query
-from slowwave_worker.search.recall import Recollection
+from slowwave_worker.parts import Parts
+from slowwave_worker.recall.query import read_query
+from slowwave_worker.recall.recall import Recollection
 from slowwave_worker.settings import Settings
 
 MODELS: dict[str, Mode] = {"quick": "execution", "thorough": "planning"}
@@ -121,7 +121,7 @@ def main(data: Path, locomo: Path, longmemeval: Path, write: bool = False) -> No
                     tested = ([case for case in every if case[:2] == column] for column in columns)
                     row(group, *(recall_at_10(some, names, weights) for some in tested))
             fitted[model] = dict(zip(names, weights.round(2).tolist(), strict=True))
-    shipped = Path(str(files("slowwave_worker.search") / "weights.json"))
+    shipped = Path(str(files("slowwave_worker.recall") / "weights.json"))
     old = json.loads(shipped.read_text())
     gaps = (
         abs(old[model].get(name, 0) - w) for model in fitted for name, w in fitted[model].items()

@@ -19,12 +19,12 @@ from msgspec.structs import replace
 from bench import datasets
 from bench.harness import Api, own_server, percentile, row, timed
 from bench.recall import TURNS, ask
+from slowwave_worker.domain.ids import Owner, new_run, tag, turn_id
+from slowwave_worker.domain.record import Record, Source
 from slowwave_worker.embedded import open_folder
 from slowwave_worker.encoders.embedders import unit
-from slowwave_worker.rules.ids import Owner, new_run, tag, turn_id
-from slowwave_worker.rules.record import Record, Source
 from slowwave_worker.settings import Settings
-from slowwave_worker.stores.store import Account, Changes
+from slowwave_worker.storage.qdrant.repository import Account, Changes
 
 SESSION, USUAL_USER, LARGE_USER = 20, 600, 20_000
 NO_BEAT = {"SLOWWAVE_SWEEP_INTERVAL_S": "86400"}

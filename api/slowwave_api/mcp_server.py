@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from slowwave import Client, Memory, SlowwaveError
 from slowwave_api.cli.terminal import said
 from slowwave_worker.errors import NO_SUCH_MEMORY
-from slowwave_worker.rules.quoting import quoted
+from slowwave_worker.language.quoting import quoted
 
 INSTRUCTIONS = (
     "The user's long-term memory. Call recall before answering anything that may depend on earlier "

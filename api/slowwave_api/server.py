@@ -13,14 +13,14 @@ import uvicorn
 from redis import RedisError
 
 from slowwave_api.http.app import create_app
-from slowwave_worker import tasks
 from slowwave_worker.embedded import open_folder
 from slowwave_worker.errors import Misconfigured, Unavailable
-from slowwave_worker.pipeline import rebuilding
-from slowwave_worker.pipeline.ledger import NEEDS_COMPACTION
-from slowwave_worker.pipeline.parts import Clock, Parts
-from slowwave_worker.private_redis import write_private
+from slowwave_worker.jobs import tasks
+from slowwave_worker.manage import rebuilding
+from slowwave_worker.parts import Clock, Parts
 from slowwave_worker.settings import Settings
+from slowwave_worker.storage.ledger import NEEDS_COMPACTION
+from slowwave_worker.storage.redis.private import write_private
 from slowwave_worker.wiring import wall_clock
 
 log = structlog.get_logger()

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from slowwave_worker.private_redis import free_port
+from slowwave_worker.storage.redis.private import free_port
 
 
 def test_help_loads_nothing_heavy():

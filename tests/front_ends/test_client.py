@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from openai.types.chat import ChatCompletionMessage
 
 from slowwave import AsyncClient, Client, Inbox, SlowwaveError
-from slowwave_worker.private_redis import free_port
+from slowwave_worker.storage.redis.private import free_port
 from tests.support.scaled import ROOT
 
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Book me a table"}]

@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 from hypothesis import strategies as st
 
-from slowwave_worker.rules.ids import new_id
-from slowwave_worker.rules.policy import Policy
-from slowwave_worker.rules.record import PROFILE_KINDS, Record, Source
+from slowwave_worker.domain.ids import new_id
+from slowwave_worker.domain.policy import Policy
+from slowwave_worker.domain.record import PROFILE_KINDS, Record, Source
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 POLICY = Policy()

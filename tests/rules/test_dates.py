@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave_worker.rules.dates import periods
+from slowwave_worker.language.dates import periods
 
 FRIDAY = date(2024, 3, 1)
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from msgspec.structs import replace
 
-from slowwave_worker.rules import lifecycle
-from slowwave_worker.rules.lifecycle import advance, strength
-from slowwave_worker.rules.policy import Policy
+from slowwave_worker.domain import lifecycle
+from slowwave_worker.domain.lifecycle import advance, strength
+from slowwave_worker.domain.policy import Policy
 from tests.rules.builders import POLICY, day, days, record, records
 
 

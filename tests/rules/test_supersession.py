@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave_worker.rules.supersession import held_at, settle, without_turns
+from slowwave_worker.domain.supersession import held_at, settle, without_turns
 from tests.rules.builders import day, record
 
 cities = st.lists(st.sampled_from(["Oslo", "Lisbon", "Quito"]), min_size=1, max_size=7)

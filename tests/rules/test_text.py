@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave_worker.rules import text as texts
-from slowwave_worker.rules.redaction import MARK, redact, redact_json
-from slowwave_worker.rules.resend import repeated_run
-from slowwave_worker.rules.segments import Waiting, next_segments
-from slowwave_worker.search import context
-from slowwave_worker.search.query import mode_for
-from slowwave_worker.search.selection import Scorer
+from slowwave_worker.domain.segments import Waiting, next_segments
+from slowwave_worker.ingest.resend import repeated_run
+from slowwave_worker.language import text as texts
+from slowwave_worker.language.redaction import MARK, redact, redact_json
+from slowwave_worker.recall import context
+from slowwave_worker.recall.query import mode_for
+from slowwave_worker.recall.selection import Scorer
 from tests.rules.builders import POLICY, day, record
 
 prose = st.text(st.sampled_from(list('ab .!?\n"<>/。é糯😀9')), max_size=400)

@@ -13,7 +13,7 @@ from redis import Redis
 
 from bench.drill import drill
 from slowwave import Client, Inbox, SlowwaveError
-from slowwave_worker.private_redis import free_port
+from slowwave_worker.storage.redis.private import free_port
 from tests.support.processes import BIN, SLOWWAVE, Process, Served, clean_environment, eventually
 from tests.support.scaled import ADMIN_KEY, ROOT, stores
 

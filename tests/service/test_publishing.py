@@ -187,7 +187,7 @@ def test_redis_keeps_nothing_for_good_that_grows_with_history(tmp_path):
 
 
 def test_a_session_that_never_ends_is_bounded_in_redis(memory, monkeypatch):
-    monkeypatch.setattr("slowwave_worker.stores.sessions.REMEMBERED_TURNS", 5)
+    monkeypatch.setattr("slowwave_worker.storage.redis.sessions.REMEMBERED_TURNS", 5)
     for batch in range(4):
         memory.publish(
             *(said(f"Turn {batch}.{n}", id=f"{batch}.{n}") for n in range(4)), session="s"

@@ -9,10 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from slowwave_worker import wiring
-from slowwave_worker.rules.ids import Owner, new_run, turn_id
-from slowwave_worker.stores.points import DENSE, LIVE, SPARSE, in_session
-from slowwave_worker.stores.qdrant import Collection
-from slowwave_worker.stores.store import Account, Changes, Search, Store
+from slowwave_worker.domain.ids import Owner, new_run, turn_id
+from slowwave_worker.storage.qdrant.collection import Collection
+from slowwave_worker.storage.qdrant.points import DENSE, LIVE, SPARSE, in_session
+from slowwave_worker.storage.qdrant.repository import Account, Changes, Search, Store
 from tests.rules.builders import POLICY, day, record
 from tests.support.scaled import qdrant_stand_in
 from tests.support.stack import settings_from

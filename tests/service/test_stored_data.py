@@ -11,7 +11,7 @@ from slowwave_api.backup import restore_from
 from slowwave_api.demo import tell_story
 from slowwave_worker.embedded import open_folder
 from slowwave_worker.errors import Invalid, Misconfigured
-from slowwave_worker.pipeline import rebuilding
+from slowwave_worker.manage import rebuilding
 from tests.support.stack import running, settings_from
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1.jsonl"

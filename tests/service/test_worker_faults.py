@@ -5,7 +5,7 @@ import threading
 import pytest
 from redis import ConnectionError as RedisDown
 
-from slowwave_worker.stores.store import Shelves
+from slowwave_worker.storage.qdrant.repository import Shelves
 from tests.support.model import answer, item
 from tests.support.processes import eventually
 

@@ -9,7 +9,7 @@ import urllib.request
 from contextlib import suppress
 from pathlib import Path
 
-from slowwave_worker.private_redis import free_port
+from slowwave_worker.storage.redis.private import free_port
 
 BIN = Path(sys.executable).parent
 SLOWWAVE = str(BIN / "slowwave")

@@ -10,7 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 from qdrant_client import models
 
-from slowwave_worker.stores.edge import EdgeClient
+from slowwave_worker.storage.qdrant.edge import EdgeClient
 
 DONE = {"operation_id": 0, "status": "completed"}
 

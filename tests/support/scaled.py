@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from slowwave_worker.private_redis import PrivateRedis, free_port
+from slowwave_worker.storage.redis.private import PrivateRedis, free_port
 from tests.support.processes import Process
 
 ROOT = Path(__file__).parents[2]

@@ -11,7 +11,7 @@ import httpx2
 
 from slowwave import Client
 from slowwave_api import server
-from slowwave_worker.rules.ids import Owner
+from slowwave_worker.domain.ids import Owner
 from slowwave_worker.settings import Settings
 from tests.support.processes import clean_environment
 

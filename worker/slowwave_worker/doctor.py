@@ -9,12 +9,12 @@ from qdrant_client import QdrantClient
 from redis import RedisError
 
 from slowwave_worker import wiring
+from slowwave_worker.domain.ids import new_id
+from slowwave_worker.domain.record import Record, Source
 from slowwave_worker.errors import DistilError, Misconfigured, SlowwaveError, Unavailable
-from slowwave_worker.rules.ids import new_id
-from slowwave_worker.rules.record import Record, Source
 from slowwave_worker.settings import Settings
-from slowwave_worker.stores.layout import META, check_redis
-from slowwave_worker.stores.qdrant import Catalogue, reaching
+from slowwave_worker.storage.layout import META, check_redis
+from slowwave_worker.storage.qdrant.collection import Catalogue, reaching
 
 OLDEST_QDRANT = (1, 19)
 

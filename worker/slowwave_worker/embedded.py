@@ -7,14 +7,14 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
+from slowwave_worker.domain.record import FORMAT
 from slowwave_worker.errors import Misconfigured
-from slowwave_worker.pipeline.parts import Clock, Parts
-from slowwave_worker.private_redis import PrivateRedis, write_private
-from slowwave_worker.rules.record import FORMAT
+from slowwave_worker.jobs.tasks import Bell
+from slowwave_worker.parts import Clock, Parts
 from slowwave_worker.settings import Settings
-from slowwave_worker.stores.keyring import new_secret
-from slowwave_worker.stores.qdrant import refuse_if_newer
-from slowwave_worker.tasks import Bell
+from slowwave_worker.storage.qdrant.collection import refuse_if_newer
+from slowwave_worker.storage.redis.keyring import new_secret
+from slowwave_worker.storage.redis.private import PrivateRedis, write_private
 from slowwave_worker.wiring import connect, wall_clock
 
 

@@ -15,8 +15,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from slowwave_worker.domain.policy import Policy
 from slowwave_worker.errors import Misconfigured
-from slowwave_worker.rules.policy import Policy
 
 
 class Settings(BaseSettings, Policy):

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from slowwave.replies import Edge, Graph, Memory, MemoryDetail, Node, Promotion, Revision
-from slowwave_worker.rules import lifecycle
-from slowwave_worker.rules.policy import Policy
-from slowwave_worker.rules.record import STATEMENT_KINDS, Record
-from slowwave_worker.search.selection import Result
+from slowwave_worker.domain import lifecycle
+from slowwave_worker.domain.policy import Policy
+from slowwave_worker.domain.record import STATEMENT_KINDS, Record
+from slowwave_worker.recall.selection import Result
 
 DECAY_POINTS = 40
 

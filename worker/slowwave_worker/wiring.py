@@ -18,19 +18,19 @@ from slowwave_worker.distil.rules import RulesDistiller
 from slowwave_worker.encoders.embedders import Embedder, OnnxEmbedder, RemoteEmbedder
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import Misconfigured
-from slowwave_worker.pipeline.parts import Clock, Parts
+from slowwave_worker.jobs.tasks import Bell
+from slowwave_worker.parts import Clock, Parts
 from slowwave_worker.settings import Settings
-from slowwave_worker.stores.backlog import Backlog
-from slowwave_worker.stores.edge import EdgeClient
-from slowwave_worker.stores.keyring import Keyring
-from slowwave_worker.stores.layout import open_collection
-from slowwave_worker.stores.leases import Leases
-from slowwave_worker.stores.meters import Meters
-from slowwave_worker.stores.parking import Parking
-from slowwave_worker.stores.qdrant import Catalogue, Client
-from slowwave_worker.stores.sessions import Sessions
-from slowwave_worker.stores.store import Store
-from slowwave_worker.tasks import Bell
+from slowwave_worker.storage.layout import open_collection
+from slowwave_worker.storage.qdrant.collection import Catalogue, Client
+from slowwave_worker.storage.qdrant.edge import EdgeClient
+from slowwave_worker.storage.qdrant.repository import Store
+from slowwave_worker.storage.redis.backlog import Backlog
+from slowwave_worker.storage.redis.keyring import Keyring
+from slowwave_worker.storage.redis.leases import Leases
+from slowwave_worker.storage.redis.meters import Meters
+from slowwave_worker.storage.redis.parking import Parking
+from slowwave_worker.storage.redis.sessions import Sessions
 
 if TYPE_CHECKING:
     from openai import OpenAI

@@ -121,7 +121,8 @@ def worker(
     """Run a Celery worker, on REDIS_URL and QDRANT_URL."""
     with until_stopped():
         from slowwave_api.server import announce
-        from slowwave_worker import tasks, wiring
+        from slowwave_worker import wiring
+        from slowwave_worker.jobs import tasks
 
         if set(queue or ()) - set(tasks.QUEUES):
             raise typer.BadParameter("must be index or distil", param_hint="--queue")
@@ -135,7 +136,8 @@ def worker(
 def beat() -> None:
     """Run Celery beat, on REDIS_URL. Any number may run."""
     with until_stopped():
-        from slowwave_worker import tasks, wiring
+        from slowwave_worker import wiring
+        from slowwave_worker.jobs import tasks
 
         with tasks.beat(wiring.make_bell(options.settings())) as thread:
             _watch([thread])

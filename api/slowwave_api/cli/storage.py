@@ -12,7 +12,7 @@ from slowwave_api.cli import options, terminal
 from slowwave_api.cli.options import AnyUser, Data, Json, User, Yes, connect
 
 if TYPE_CHECKING:
-    from slowwave_worker.pipeline.parts import Parts
+    from slowwave_worker.parts import Parts
 
 app = typer.Typer()
 
@@ -117,7 +117,7 @@ def _stores(data: Path | None) -> Iterator["Parts"]:
 @app.command()
 def reindex(data: Data = None) -> None:
     """Embed everything again with SLOWWAVE_EMBEDDER. Resumes if interrupted."""
-    from slowwave_worker.pipeline.rebuilding import rebuild
+    from slowwave_worker.manage.rebuilding import rebuild
 
     with _stores(data) as parts, _bar("Embedding") as progress:
         rebuild(parts, embed=True, progress=progress)
@@ -129,7 +129,7 @@ def reindex(data: Data = None) -> None:
 @app.command()
 def compact(data: Data = None) -> None:
     """Rewrite the store's files, so that no byte of what was erased is left."""
-    from slowwave_worker.pipeline.rebuilding import compact as rewrite
+    from slowwave_worker.manage.rebuilding import compact as rewrite
 
     with _stores(data) as parts, _bar("Compacting") as progress:
         rewrite(parts, progress)

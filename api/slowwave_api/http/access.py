@@ -11,8 +11,8 @@ from fastapi import Depends, HTTPException, Request
 
 from slowwave.fields import Scope
 from slowwave.replies import SignIn
-from slowwave_worker.pipeline.parts import Parts
-from slowwave_worker.stores.keyring import StoredKey, hash_of, new_secret
+from slowwave_worker.parts import Parts
+from slowwave_worker.storage.redis.keyring import StoredKey, hash_of, new_secret
 
 SIGN_IN_LIFETIME = timedelta(hours=12)
 

@@ -14,8 +14,8 @@ from slowwave.requests import ForUser, NewKey, Sweep
 from slowwave_api.http import access
 from slowwave_api.http.access import Admin
 from slowwave_api.http.errors import documented
-from slowwave_worker.pipeline import replay, status, sweeping, transfer
-from slowwave_worker.stores.keyring import StoredKey, hash_of, new_secret
+from slowwave_worker.manage import replay, status, sweeping, transfer
+from slowwave_worker.storage.redis.keyring import StoredKey, hash_of, new_secret
 
 router = APIRouter(tags=["admin"])
 

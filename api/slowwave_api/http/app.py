@@ -17,8 +17,8 @@ from starlette.exceptions import HTTPException
 from slowwave.replies import Done
 from slowwave_api.http import admin, chat, errors, memories
 from slowwave_api.http.gate import Gate
-from slowwave_worker.pipeline.parts import Parts
-from slowwave_worker.pipeline.status import Metrics
+from slowwave_worker.manage.status import Metrics
+from slowwave_worker.parts import Parts
 
 SAVE_METERS_S = 1
 

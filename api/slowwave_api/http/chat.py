@@ -14,10 +14,11 @@ from slowwave.replies import Flushed, Published, Recalled
 from slowwave.requests import Flush, Publish, Recall
 from slowwave_api.http.access import Publisher, Reader
 from slowwave_api.http.errors import documented
-from slowwave_worker.pipeline import intake, jobs
-from slowwave_worker.pipeline.parts import Parts
-from slowwave_worker.rules.ids import Owner, digest
-from slowwave_worker.search.recall import Recollection
+from slowwave_worker.domain.ids import Owner, digest
+from slowwave_worker.ingest import intake
+from slowwave_worker.jobs import jobs
+from slowwave_worker.parts import Parts
+from slowwave_worker.recall.recall import Recollection
 
 router = APIRouter(tags=["chat"])
 

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from slowwave import limits
 from slowwave_api.http.access import identify
 from slowwave_api.http.errors import reply_to
-from slowwave_worker.pipeline.parts import Parts
+from slowwave_worker.parts import Parts
 
 REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 SAFETY_HEADERS = [

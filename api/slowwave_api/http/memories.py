@@ -10,10 +10,10 @@ from slowwave.requests import AsOf, Change, Erase, ListMemories, ListUsers, Reme
 from slowwave_api.http.access import Admin, Caller, Publisher, Reader
 from slowwave_api.http.errors import documented
 from slowwave_worker import views
+from slowwave_worker.domain.ids import Owner
+from slowwave_worker.domain.record import Record
 from slowwave_worker.errors import NO_SUCH_MEMORY, NotFound
-from slowwave_worker.pipeline import browsing, editing, erasure
-from slowwave_worker.rules.ids import Owner
-from slowwave_worker.rules.record import Record
+from slowwave_worker.manage import browsing, editing, erasure
 
 router = APIRouter(tags=["memories"])
 

@@ -15,8 +15,8 @@ from slowwave_api.imports.files import Bad, Progress, values
 from slowwave_api.imports.formats import Conversation, conversations
 from slowwave_worker.batching import batched
 from slowwave_worker.distil.prompt import estimate_tokens
+from slowwave_worker.domain.ids import digest
 from slowwave_worker.errors import Invalid
-from slowwave_worker.rules.ids import digest
 
 BATCH_TURNS = 500
 BATCH_CHARS = 1_000_000

@@ -6,11 +6,11 @@ from datetime import datetime
 from typing import Any, Protocol
 
 from slowwave.fields import Kind, Type
-from slowwave_worker.rules import dates
-from slowwave_worker.rules.cues import cues
-from slowwave_worker.rules.ids import new_id
-from slowwave_worker.rules.record import PROFILE_KINDS, Record, Source
-from slowwave_worker.rules.text import SMALL_TALK, stem, terms
+from slowwave_worker.domain.ids import new_id
+from slowwave_worker.domain.record import PROFILE_KINDS, Record, Source
+from slowwave_worker.language import dates
+from slowwave_worker.language.cues import cues
+from slowwave_worker.language.text import SMALL_TALK, stem, terms
 
 MOST_CLAIMS = 100  # from one segment; the rest stays findable as turns
 FILLER = frozenset(map(stem, SMALL_TALK)) | {"way", "btw", "fyi"}

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, ValidationError
 from slowwave_worker.distil.claims import Distillate
 from slowwave_worker.distil.prompt import INSTRUCTIONS, Answer, transcript
 from slowwave_worker.distil.vetting import vet
+from slowwave_worker.domain.record import Record
 from slowwave_worker.errors import DistilError, ModelPaused, ModelUnavailable, UnusableReply
-from slowwave_worker.rules.record import Record
 
 MOST_COMPLETION_TOKENS = 8000
 LONGEST_RETRY_AFTER_S = 3600

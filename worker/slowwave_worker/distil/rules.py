@@ -16,10 +16,10 @@ from slowwave_worker.distil.clauses import (
     clauses,
 )
 from slowwave_worker.distil.phrasings import PHRASINGS, Phrasing
-from slowwave_worker.rules import dates
-from slowwave_worker.rules.record import Record
-from slowwave_worker.rules.speech import own_sentences
-from slowwave_worker.rules.text import is_small_talk, terms
+from slowwave_worker.domain.record import Record
+from slowwave_worker.language import dates
+from slowwave_worker.language.speech import own_sentences
+from slowwave_worker.language.text import is_small_talk, terms
 
 LONGEST_CLAUSE = 400
 EPISODE_TURNS = 4

@@ -10,11 +10,11 @@ from slowwave import limits
 from slowwave.fields import Kind, Type, mend
 from slowwave_worker.distil.claims import MOST_CLAIMS, Claim
 from slowwave_worker.distil.prompt import Answer, Item
-from slowwave_worker.rules import text as texts
-from slowwave_worker.rules.cues import asks
-from slowwave_worker.rules.record import PROFILE_KINDS, UNNAMED_USER, Record
-from slowwave_worker.rules.speech import CHANGE, own_sentences
-from slowwave_worker.rules.supersession import gist
+from slowwave_worker.domain.record import PROFILE_KINDS, UNNAMED_USER, Record
+from slowwave_worker.domain.supersession import gist
+from slowwave_worker.language import text as texts
+from slowwave_worker.language.cues import asks
+from slowwave_worker.language.speech import CHANGE, own_sentences
 
 LONGEST_PASSING_DAYS = 366
 EPISODE_IMPORTANCE = 0.5

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from slowwave_worker.batching import batched
 from slowwave_worker.errors import Misconfigured, Unavailable
-from slowwave_worker.rules.text import STOP_WORDS
+from slowwave_worker.language.text import STOP_WORDS
 from slowwave_worker.settings import Settings
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 from qdrant_edge import Bm25, Bm25Config, SparseVector, TokenizerType
 
 from slowwave_worker.encoders.embedders import Embedder, Embedding, Floats, unit
-from slowwave_worker.rules.text import is_small_talk, passage_starts
+from slowwave_worker.language.text import is_small_talk, passage_starts
 
 # Questions with their answers, on unrelated subjects: they show what a model's cosines mean.
 PROBES = (

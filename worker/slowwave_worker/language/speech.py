@@ -1,0 +1,65 @@
+"""Tells a speaker's own assertions from what they quote, paste, suppose or ask."""
+
+import re
+from functools import lru_cache
+
+from slowwave_worker.language.text import sentences
+
+CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^>[^\n]*", re.DOTALL | re.MULTILINE)
+QUOTATION = re.compile(
+    r""""[^"]{1,2000}"|“[^“”]{1,2000}”|«[^«»]{1,2000}»|「[^「」]{1,2000}」
+    |(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,2000}+['’](?!\w)""",
+    re.VERBOSE,
+)
+WHOLLY_QUOTED = re.compile(r'\s*["“]([^"“”]+)["”]\s*')
+FIRST_PERSON = re.compile(r"\b(?:I|my|me|mine|we|our|us)\b", re.IGNORECASE)
+# What follows one of these, up to an aside, is someone else's text or a made-up one.
+PASTED = re.compile(
+    r"""\b(?:wrote|writes|said|says|texted|emailed|replied|reads|sent|asked|posted|translate
+        |proofread|rewrite|rephrase|paraphrase|reword|correct|grammar|summari[sz]e|edit|improve
+        |revise|check|classify|following|e-?mail|letter|message|essay|text|bio|review|story|poem
+        |sentence|paragraph|draft|example|script|lyrics|quote|passage|dialogue)s?\b[^:.!?\n]{0,80}:
+      | \b(?:pretend|role-?play|in[ ]character)\b
+      | (?:^|(?<=[.!?][ ]))(?:let['’]s[ ]|now[ ])?(?:imagine|suppose|say|assume|hypothetically)\b
+      | ^(?:please[ ])?(?:translate|proofread|rephrase|paraphrase|reword)\b
+      | ^(?:here|this|below)(?:['’]s|[ ]is)[ ]what[ ](?!I[ ]|we[ ])|^from[ ][^:.!?\n]{1,40}:
+      | ^Dear[ ]\w""",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+ASIDE = re.compile(r"\b(?:(?:By the way|BTW|Btw|FYI|Anyway|Unrelated|[Oo]h,? and)\b|Also,|P\.?S\b)")
+UNREAL = re.compile(
+    r"""^(?:if|unless|what[ ]if)\b
+      | (?<!even[ ])\b(?:if|wish|whether|as[ ]though)[ ](?:I|we)\b
+      | \b(?:said|says|claims?|claimed|thinks|wrote|assumes?|told[ ]\w+|tell[ ]\w+|saying)
+        ,?[ ](?:that[ ])?(?:I|my|we)\b
+      | \b(?:goes|went|(?:was|is)[ ]like),[ ](?:I|my|we)\b
+      | \b(?:just[ ]kidding|joking|yeah,?[ ]right)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+CHANGE = re.compile(
+    r"""\b(?:no[ ]longer|any[ ]?more|instead|moved|migrated|switched|changed|left|quit|stopped
+    |sold|replaced|dropped|gave[ ]up|given[ ]up|promoted|actually|correction|used[ ]to)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+MASK = "\x1f"
+
+
+def _masked(match: re.Match[str]) -> str:
+    # A quoted title belongs to its sentence; quoted speech does not.
+    speech = match.re is CODE_BLOCK or FIRST_PERSON.search(match[0]) or len(match[0]) > 60
+    return f"{MASK}\n" if speech else match[0]
+
+
+@lru_cache(maxsize=64)
+def own_sentences(text: str) -> tuple[str, ...]:
+    """The sentences that the speaker means as their own, word for word."""
+    if whole := WHOLLY_QUOTED.fullmatch(text):
+        text = whole[1]
+    text = QUOTATION.sub(_masked, CODE_BLOCK.sub(_masked, text))
+    own, pasted = [], False
+    for sentence in sentences(ASIDE.sub(r"\n\g<0>", text)):
+        pasted = pasted and not ASIDE.match(sentence)
+        pasted = pasted or (MASK not in sentence and bool(PASTED.search(sentence)))
+        if not pasted and (kept := sentence.rstrip(MASK + " ")) and not UNREAL.search(kept):
+            own.append(kept)
+    return tuple(own)
