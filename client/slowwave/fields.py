@@ -22,7 +22,7 @@ TENANT = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def mend(value: Any) -> Any:
+def replace_surrogates(value: Any) -> Any:
     """Replace half an emoji, which JSON can carry and UTF-8 cannot, with U+FFFD."""
     return SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
@@ -57,7 +57,7 @@ def _bounded(metadata: dict[str, Any]) -> dict[str, Any]:
     text = json.dumps(metadata, ensure_ascii=False, allow_nan=False, default=str)
     if len(text) > limits.METADATA_CHARS:
         raise ValueError(f"longer than {limits.METADATA_CHARS:,} characters as JSON")
-    mended: dict[str, Any] = json.loads(mend(text))
+    mended: dict[str, Any] = json.loads(replace_surrogates(text))
     return mended
 
 
@@ -65,11 +65,13 @@ def _as_id(value: Any) -> Any:
     return str(value) if type(value) in (int, UUID) else value
 
 
-Text = Annotated[str, BeforeValidator(mend)]
+Text = Annotated[str, BeforeValidator(replace_surrogates)]
 Id = Annotated[str, Field(min_length=1, max_length=limits.ID_CHARS), BeforeValidator(_as_id)]
-Label = Annotated[str, Field(max_length=limits.ID_CHARS), BeforeValidator(mend)]
+Label = Annotated[str, Field(max_length=limits.ID_CHARS), BeforeValidator(replace_surrogates)]
 Statement = Annotated[
-    str, Field(max_length=limits.STATEMENT_CHARS, pattern=r"\S"), BeforeValidator(mend)
+    str,
+    Field(max_length=limits.STATEMENT_CHARS, pattern=r"\S"),
+    BeforeValidator(replace_surrogates),
 ]
 Tenant = Annotated[str, Field(pattern=TENANT.pattern)]
 Time = Annotated[datetime, BeforeValidator(_unambiguous), AfterValidator(_with_offset)]

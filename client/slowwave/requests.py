@@ -22,7 +22,7 @@ from slowwave.fields import (
     Tier,
     Time,
     Type,
-    mend,
+    replace_surrogates,
 )
 
 INBOX_STREAM = "slowwave:inbox"
@@ -46,7 +46,7 @@ def _lower(value: Any) -> Any:
 def _as_parts(content: Any) -> Any:
     if content is not None and not isinstance(content, str | list):
         raise ValueError("must be a string, a list of content parts, or null")
-    return mend(content)
+    return replace_surrogates(content)
 
 
 class Request(BaseModel):
@@ -151,7 +151,7 @@ class Recall(Request):
     model_config = _example(user_id="ada", query="Book me a table for Friday")
 
     user_id: Id
-    query: Annotated[str, Field(max_length=limits.QUERY_CHARS), BeforeValidator(mend)]
+    query: Annotated[str, Field(max_length=limits.QUERY_CHARS), BeforeValidator(replace_surrogates)]
     session_id: Id | None = Field(None, description="Adds this session's buffer, as `working`.")
     mode: Mode | None = Field(None, description="The default follows the query's wording.")
     limit: int | None = Field(None, ge=1, le=limits.RESULTS)

@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import cast
 
 from slowwave import limits
-from slowwave.fields import Kind, Type, mend
+from slowwave.fields import Kind, Type, replace_surrogates
 from slowwave_worker.distil.claims import MOST_CLAIMS, Claim
 from slowwave_worker.distil.prompt import Answer, Item
 from slowwave_worker.domain.record import PROFILE_KINDS, UNNAMED_USER, Record
@@ -165,5 +165,5 @@ def vet(answer: Answer, turns: Sequence[Record], known: Sequence[Record]) -> lis
     claims = [
         claim for item in map(_mended, items) if (claim := _claim(item, turns, known, background))
     ]
-    summary = _episode(mend(answer.summary or ""), turns, chat, bool(claims))
+    summary = _episode(replace_surrogates(answer.summary or ""), turns, chat, bool(claims))
     return [*claims, *filter(None, [summary])]

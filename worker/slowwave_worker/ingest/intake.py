@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from redis.client import NEVER_DECODE, Pipeline
 
 from slowwave import limits
-from slowwave.fields import TENANT, mend
+from slowwave.fields import TENANT, replace_surrogates
 from slowwave.problems import explain
 from slowwave.replies import Published
 from slowwave.requests import INBOX_STREAM, PROMPT_ROLES, InboxEntry, Message, Publish, generated_id
@@ -176,7 +176,7 @@ def admit(
 
     text = body.decode(errors="replace") if isinstance(body, bytes) else body
     tenant, user_id = _claimed_owner(text)
-    kept = redact(mend(text)) if parts.settings.redact else mend(text)
+    kept = redact(replace_surrogates(text)) if parts.settings.redact else replace_surrogates(text)
     work = Parked(
         stage="inbox", tenant=tenant, user_id=user_id, reason=reason, at=parts.clock(), body=kept
     )
@@ -189,7 +189,7 @@ def ids_in(body: str, field: str) -> list[str]:
     """A field's values in an entry that may not be valid JSON."""
     values = re.findall(rf'"{field}"\s*:\s*("(?:[^"\\]|\\.){{1,2000}}+"|\d{{1,256}})', body)
     with suppress(ValueError):
-        return [mend(str(json.loads(value, strict=False))) for value in values]
+        return [replace_surrogates(str(json.loads(value, strict=False))) for value in values]
     return []
 
 
