@@ -2,15 +2,17 @@
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
-from slowwave import Client
+from slowwave import Client, limits
 from slowwave.replies import Restored
+from slowwave_worker.batching import batched
 from slowwave_worker.errors import Invalid, Unavailable
 
 END = '{"end":true}'
 BATCH_CHARS = 400_000
+MARKER_CHARS = 10_000  # the first and last lines are short, so a long one need not be parsed
 
 
 def export_to(client: Client, user_id: str | None, out: BinaryIO) -> None:
@@ -24,16 +26,24 @@ def export_to(client: Client, user_id: str | None, out: BinaryIO) -> None:
 
 def _has(line: str, field: str) -> bool:
     try:
-        return field in json.loads(line)
-    except (ValueError, TypeError):
+        marker = json.loads(line[:MARKER_CHARS])
+    except (ValueError, RecursionError):
         return False
+    return isinstance(marker, dict) and field in marker
+
+
+def _lines(source: BinaryIO) -> Iterator[str]:
+    text = io.TextIOWrapper(source, "utf-8-sig")
+    for number, line in enumerate(iter(lambda: text.readline(limits.BODY_BYTES + 1), ""), 1):
+        if len(line) > limits.BODY_BYTES:
+            raise Invalid(None, f"line {number} is longer than any line of a Slowwave export")
+        yield line
 
 
 def restore_from(client: Client, source: BinaryIO, progress: Callable[[int], object]) -> Restored:
     total, number, done, last = Restored(), 1, 0, ""
-    text = io.TextIOWrapper(source, "utf-8-sig")
     try:
-        while lines := text.readlines(BATCH_CHARS):
+        for lines in batched(_lines(source), size=BATCH_CHARS, size_of=len):
             filled = [line for line in lines if line.strip()]
             if filled and not last and not _has(filled[0], "slowwave_format"):
                 raise Invalid(

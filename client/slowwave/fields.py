@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sized
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 from uuid import UUID
@@ -9,6 +10,7 @@ from uuid import UUID
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from slowwave import limits
+from slowwave.sizes import checked_values
 
 Kind = Literal["turn", "episode", "note", "fact", "preference", "constraint"]
 Type = Literal["expertise", "decision", "pattern", "fix", "finding", "context", "general"]
@@ -20,6 +22,7 @@ Scope = Literal["publish", "recall", "admin"]
 
 TENANT = re.compile(r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 SURROGATE = re.compile("[\ud800-\udfff]")
+TOO_LARGE_A_NUMBER = 10**limits.NUMBER_DIGITS
 
 
 def replace_surrogates(value: Any) -> Any:
@@ -29,6 +32,8 @@ def replace_surrogates(value: Any) -> Any:
 
 def _unambiguous(value: Any) -> Any:
     """A short number would be read as seconds into 1970, which nobody means."""
+    if isinstance(value, dict | list):
+        return value
     text = str(value).strip()
     if not re.fullmatch(r"-?\d{1,8}(\.\d*)?", text):
         return text if isinstance(value, str) else value
@@ -44,21 +49,26 @@ def _with_offset(moment: datetime) -> datetime:
 
 
 def _bounded(metadata: dict[str, Any]) -> dict[str, Any]:
-    level: list[Any] = [metadata]
-    for _ in range(limits.METADATA_DEPTH):
-        level = [
-            child
-            for node in level
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
-        ]
-    if level:
-        raise ValueError(f"nested more than {limits.METADATA_DEPTH} levels deep")
+    values = checked_values(metadata, most=limits.METADATA_CHARS, depth=limits.METADATA_DEPTH)
+    # Writing a number out takes time that grows with the square of its length.
+    if any(type(value) is int and abs(value) >= TOO_LARGE_A_NUMBER for value in values):
+        raise ValueError(f"holds a number of more than {limits.NUMBER_DIGITS} digits")
     text = json.dumps(metadata, ensure_ascii=False, allow_nan=False, default=str)
     if len(text) > limits.METADATA_CHARS:
         raise ValueError(f"longer than {limits.METADATA_CHARS:,} characters as JSON")
-    mended: dict[str, Any] = json.loads(replace_surrogates(text))
-    return mended
+    encodable: dict[str, Any] = json.loads(replace_surrogates(text))
+    return encodable
+
+
+def at_most(items: int) -> BeforeValidator:
+    """Refuses a long list by its length. Pydantic's `max_length` validates the items first."""
+
+    def check(value: Any) -> Any:
+        if isinstance(value, Sized) and not isinstance(value, str) and len(value) > items:
+            raise ValueError(f"has more than {items:,} items")
+        return value
+
+    return BeforeValidator(check)
 
 
 def _as_id(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """What callers send."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -22,12 +22,19 @@ from slowwave.fields import (
     Tier,
     Time,
     Type,
+    at_most,
     replace_surrogates,
 )
+from slowwave.sizes import checked_values
 
 INBOX_STREAM = "slowwave:inbox"
 GENERATED_ID_PREFIX = "auto-"
 PROMPT_ROLES = ("system", "developer")
+
+# Only the first error is reported, so each list stops at its first bad item.
+Item = TypeVar("Item")
+Choices = Annotated[list[Item], Field(fail_fast=True), at_most(limits.CHOICES)]
+Parts = Annotated[list[Item], Field(fail_fast=True), at_most(limits.PARTS_PER_REQUEST)]
 
 
 def generated_id() -> str:
@@ -49,10 +56,34 @@ def _as_parts(content: Any) -> Any:
     return replace_surrogates(content)
 
 
+def _count_parts(message: Any) -> int:
+    fields = vars(message) if isinstance(message, BaseModel) else message
+    lists = (fields.get("content"), fields.get("tool_calls")) if isinstance(fields, dict) else ()
+    return sum(len(parts) for parts in lists if isinstance(parts, list))
+
+
+def _bounded_in_all(messages: Any) -> Any:
+    """Messages that are each within their limits can still be too much together."""
+    if isinstance(messages, list):
+        if sum(map(_count_parts, messages)) > limits.PARTS_PER_REQUEST:
+            most = limits.PARTS_PER_REQUEST
+            raise ValueError(f"have more than {most:,} content parts and tool calls in all")
+        checked_values(messages, most=limits.BODY_VALUES, depth=limits.BODY_DEPTH)
+    return messages
+
+
 class Request(BaseModel):
     """A request's body. An unknown field is an error, so that a typo is not silently ignored."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, body: Any) -> Any:
+        """Each unknown field would be an error of its own."""
+        if isinstance(body, dict) and len(body) > limits.FIELDS:
+            raise ValueError(f"has more than {limits.FIELDS} fields")
+        return body
 
 
 class Part(BaseModel):
@@ -72,7 +103,7 @@ class Function(BaseModel):
 
 
 class ToolCall(BaseModel):
-    function: Function = Function()
+    function: Function = Field(default_factory=Function)
 
 
 class Message(BaseModel):
@@ -82,9 +113,9 @@ class Message(BaseModel):
         Literal["user", "assistant", "tool", "function", "system", "developer"],
         BeforeValidator(_lower),
     ]
-    content: Annotated[list[Part] | str | None, BeforeValidator(_as_parts)] = None
+    content: Annotated[Parts[Part] | str | None, BeforeValidator(_as_parts)] = None
     refusal: Text | None = None
-    tool_calls: list[ToolCall] | None = None
+    tool_calls: Parts[ToolCall] | None = None
     id: Id | None = Field(None, description="Unique within the session, for good.")
     name: Label | None = Field(None, description="Who spoke, where there are several people.")
     at: Time | None = Field(None, description="When it was said. The default is on arrival.")
@@ -117,7 +148,12 @@ class Publish(Request):
 
     user_id: Id
     session_id: Id
-    messages: list[Message] = Field(min_length=1, max_length=limits.MESSAGES_PER_REQUEST)
+    messages: Annotated[
+        list[Message],
+        Field(min_length=1, max_length=limits.MESSAGES_PER_REQUEST, fail_fast=True),
+        BeforeValidator(_bounded_in_all),
+        at_most(limits.MESSAGES_PER_REQUEST),
+    ]
 
 
 class InboxEntry(Publish):
@@ -156,8 +192,8 @@ class Recall(Request):
     mode: Mode | None = Field(None, description="The default follows the query's wording.")
     limit: int | None = Field(None, ge=1, le=limits.RESULTS)
     max_tokens: int | None = Field(None, ge=1, le=1_000_000)
-    tiers: list[Tier] | None = Field(None, min_length=1)
-    kinds: list[Kind] | None = Field(None, min_length=1)
+    tiers: Choices[Tier] | None = Field(None, min_length=1)
+    kinds: Choices[Kind] | None = Field(None, min_length=1)
     since: Time | None = None
     until: Time | None = None
     now: Time | None = Field(None, description="The moment asked from. It filters nothing.")
@@ -179,7 +215,7 @@ class Page(Request):
 
 class ListMemories(Page):
     user_id: Id
-    kind: list[Kind] = Field([], description="May be repeated.")
+    kind: Choices[Kind] = Field([], description="May be repeated.")
     tier: Tier | None = None
     status: State | None = None
     type: Type | None = None
@@ -209,7 +245,9 @@ class Remember(Request):
     subject: Label | None = None
     attribute: Label | None = Field(None, description="Replaces this attribute's earlier value.")
     value: Label | None = None
-    cites: list[UUID] = Field([], max_length=20, description="Memories that this one builds on.")
+    cites: Annotated[list[UUID], Field(max_length=limits.CITES), at_most(limits.CITES)] = Field(
+        [], description="Memories that this one builds on."
+    )
 
 
 class Change(Request):
@@ -239,5 +277,5 @@ class NewKey(Request):
     model_config = _example(tenant="default", scopes=["publish", "recall"], name="chat backend")
 
     tenant: Tenant | None = Field(None, description="The default is the caller's own.")
-    scopes: list[Scope] = Field(["publish", "recall"], min_length=1)
+    scopes: Choices[Scope] = Field(["publish", "recall"], min_length=1)
     name: Label = ""

@@ -23,6 +23,7 @@ BATCH_CHARS = 1_000_000
 NAMING_TURNS = 2
 BAD_OPENING_RECORDS = 20
 PATIENCE_S = 180
+REFUSALS = ("invalid", "conflict", "too_large")  # by the server, or by the client before it sends
 
 
 class Report(BaseModel):
@@ -92,7 +93,7 @@ def _publish(
         except SlowwaveError as error:
             if error.code == "backlog_full":
                 continue
-            if error.status not in (409, 413, 422):
+            if error.code not in REFUSALS:
                 raise
             if len(batch) == 1:
                 return [Bad(batch[0].position, str(error).removeprefix("messages.0."))]

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from slowwave_worker.language.text import sentences
 
 MAX_PERIODS = 8
+MAX_SENTENCES = 1_000  # of those that may name a date: each is searched for every form
 
 
 class Period(NamedTuple):
@@ -56,7 +58,7 @@ UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
 STEP = rf"(?P<step>{'|'.join(STEPS)})"
 
 MAY_NAME_A_DATE = re.compile(
-    rf"\d|day|night|morning|afternoon|evening|tomorrow|week|month|year|\b{MONTH}\b"
+    rf"{YEAR}|day|night|morning|afternoon|evening|tomorrow|week|month|year|\b{MONTH}\b"
 )
 CONJUNCTION = re.compile(r" (?:and|but) (?=(?:i |we )?(?:will|am going)|i['’]ll)")
 FUTURE = re.compile(r"\b(?:will|going to|gonna|plan\w*|upcoming|until|due)\b|['’]ll\b")
@@ -150,7 +152,8 @@ READERS = [(re.compile(rf"\b{form}\b"), read) for form, read in FORMS]
 def periods(text: str, today: date, *, assume_past: bool = False) -> tuple[Period, ...]:
     """The days that a text names. A bare "Friday" needs a tense to say which one is meant."""
     found: dict[Period, None] = {}
-    for sentence in filter(MAY_NAME_A_DATE.search, sentences(CONJUNCTION.sub("\n", text.lower()))):
+    clauses = sentences(CONJUNCTION.sub("\n", text.lower()))
+    for sentence in islice(filter(MAY_NAME_A_DATE.search, clauses), MAX_SENTENCES):
         tense = 1 if FUTURE.search(sentence) else -1 if assume_past or PAST.search(sentence) else 0
         for pattern, read in READERS:
             for match in pattern.finditer(sentence):
