@@ -3,7 +3,7 @@ from datetime import date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave_worker.language.dates import MAX_PERIODS, MAX_SENTENCES, periods
+from slowwave_worker.language.dates import MAX_PERIODS, MAX_SEARCHED_CHARS, periods
 
 WORDS = """0 00 1 29 31 99 999 ٣ ² 1900 2024 2099 2024-02-29 2023/13/00 29th of in the
 last past this next a few couple twelve day days weekend weeks month years ago feb
@@ -22,5 +22,10 @@ def test_any_run_of_date_words_gives_a_few_periods_that_run_forwards(text, today
 
 
 def test_a_long_table_of_numbers_does_not_hide_the_date_after_it():
-    [period] = periods("1\n" * 10 * MAX_SENTENCES + "That was yesterday.", date(2024, 5, 2))
+    [period] = periods("1\n" * MAX_SEARCHED_CHARS + "That was yesterday.", date(2024, 5, 2))
     assert str(period) == "2024-05-01"
+
+
+def test_a_sentence_too_long_to_search_is_passed_over():
+    text = "today " * MAX_SEARCHED_CHARS + "\nThat was yesterday."
+    assert [str(period) for period in periods(text, date(2024, 5, 2))] == ["2024-05-01"]

@@ -2,16 +2,15 @@
 
 import calendar
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, timedelta
-from itertools import islice
 from typing import NamedTuple
 
 from slowwave_worker.language.text import sentences
 
 MAX_PERIODS = 8
-MAX_SENTENCES = 1_000  # of those that may name a date: each is searched for every form
+MAX_SEARCHED_CHARS = 64_000
 
 
 class Period(NamedTuple):
@@ -149,11 +148,19 @@ FORMS: list[tuple[str, Reader]] = [
 READERS = [(re.compile(rf"\b{form}\b"), read) for form, read in FORMS]
 
 
+def _worth_searching(text: str) -> Iterator[str]:
+    """The sentences that may name a date, up to a limit, as each is searched for every form."""
+    room = MAX_SEARCHED_CHARS
+    for sentence in filter(MAY_NAME_A_DATE.search, sentences(CONJUNCTION.sub("\n", text.lower()))):
+        if len(sentence) <= room:
+            room -= len(sentence)
+            yield sentence
+
+
 def periods(text: str, today: date, *, assume_past: bool = False) -> tuple[Period, ...]:
     """The days that a text names. A bare "Friday" needs a tense to say which one is meant."""
     found: dict[Period, None] = {}
-    clauses = sentences(CONJUNCTION.sub("\n", text.lower()))
-    for sentence in islice(filter(MAY_NAME_A_DATE.search, clauses), MAX_SENTENCES):
+    for sentence in _worth_searching(text):
         tense = 1 if FUTURE.search(sentence) else -1 if assume_past or PAST.search(sentence) else 0
         for pattern, read in READERS:
             for match in pattern.finditer(sentence):
