@@ -1,5 +1,9 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from bench.redaction import goes_whole, is_touched
+from bench.redaction_corpus import generate, read_forms
 from slowwave_worker.language.redaction import MARK, redact, redact_json
 
 
@@ -74,3 +78,99 @@ def test_metadata_is_judged_by_its_names():
 
 def test_metadata_is_redacted_at_any_depth():
     assert redact_json({"a": [{"password": 1234, "n": 1}]}) == {"a": [{"password": MARK, "n": 1}]}
+
+
+@pytest.mark.parametrize(
+    ("form", "secret"),
+    [
+        ("my password for Gmail is {}", "Xk9!mPq2"),
+        ("I changed my password to {}.", "Xk9!mPq2"),
+        ("pw: {}", "Xk9!mPq2"),
+        ("password: {}", "Tiger(2024)!"),
+        ("DB_PASSWORD={}", "p@ss,w0rd123"),
+        ("<password>{}</password>", "sunflower"),
+        ("mysql -p{}", "Xk9mPq2z"),
+        ("Passwort: {}", "Xk9!mPq2"),
+        ("İİİ password: {} ok", "Xk9!mPq2"),
+    ],
+)
+def test_a_password_goes_whole_however_it_is_told(form, secret):
+    assert redact(form.format(secret)) == form.format(MARK)
+
+
+def test_an_aws_secret_goes_with_its_id():
+    assert redact("AKIA" + "Q7" * 8 + "," + "wJ4l/K7MDe" * 4) == f"{MARK},{MARK}"
+
+
+@pytest.mark.parametrize(
+    ("form", "is_card"),
+    [
+        ("{}", True),
+        ("Pay for the order with {}", True),
+        ("Add {} to my account", True),
+        ("For the order: {} 12/29", True),
+        ("Where is order {}?", False),
+        ("My card was charged twice for order {}", False),
+        ("{} is the tracking number", False),
+        ("4111111111111112\n4111111111111113\n{}", False),
+    ],
+)
+def test_the_words_around_a_number_say_whether_it_is_a_card(form, is_card):
+    number = "4111111111111111"
+    assert redact(form.format(number)) == form.format(MARK if is_card else number)
+
+
+def test_a_number_in_metadata_is_judged_as_text_is():
+    number = 4111111111111111
+    given = {"card": number, "order_id": number, "has_password": True}
+    assert redact_json(given) == given | {"card": MARK}
+
+
+def test_keys_that_are_secrets_go_and_their_values_stay():
+    given = {"ghp_" + "aB3" * 12: 1, "ghp_" + "cD4" * 12: 2, MARK: 3}
+    redacted = redact_json(given)
+    assert sorted(redacted.values()) == [1, 2, 3]
+    assert "ghp_" not in str(redacted)
+
+
+def test_a_table_in_metadata_loses_its_secret_column():
+    assert redact_json({"file": "user,password\nada,tiger"}) == {
+        "file": f"user,password\nada,{MARK}"
+    }
+
+
+def test_a_dump_of_thousands_of_passwords_keeps_none():
+    assert redact("password=tiger42\n" * 9000) == f"password={MARK}\n" * 9000
+
+
+def corpus(kind):
+    forms = [form for name, forms in read_forms().items() if kind in name for form in forms]
+    return list(generate(forms, each=5, seed=7))
+
+
+def test_98_in_100_pasted_secrets_go_whole():
+    secrets = corpus("secrets")
+    missed = [item.form for item in secrets if not goes_whole(item)]
+    assert len(missed) <= 0.02 * len(secrets), missed
+
+
+def test_at_most_1_in_1000_ordinary_items_is_touched():
+    ordinary = corpus("ordinary")
+    touched = [item.form for item in ordinary if is_touched(item)]
+    assert len(touched) <= 0.001 * len(ordinary), touched
+
+
+PIECES = [
+    *"password pw token key pin is my card order mysql -p Xk9!mPq2 1234 :// </ İ 密码".split(),
+    *" \n\"'`:=,;|@()<>*\\",
+    *(": ", " is ", '""', "**", MARK, "4111111111111111", "ghp_" + "aB3" * 12),
+]
+scraps = st.lists(st.sampled_from(PIECES), max_size=24).map("".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(scraps, scraps)
+def test_redacting_twice_changes_nothing_more(name, text):
+    once = redact_json({name: text, "text": redact(text)})
+    assert redact(redact(text)) == redact(text)
+    assert redact_json(once) == once
