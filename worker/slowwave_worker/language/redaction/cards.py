@@ -30,7 +30,8 @@ ISSUED = re.compile(
 CARD_WORDS = r"""(?:use|card|pay)[ ][^:.\n]{0,20}for[ ][^:.\n]{1,30}:
     |card|karte|tarjeta|carte|cartão|carta|kaart|karta|kort
     |карт|卡|カード|카드|visa|amex
-    |maestro|debit|credit|(?<![a-z])(?:cc|pan|pay|charge|bill[ ]it|use|using)(?![a-z])|with[ ]$"""
+    |maestro|debit|credit
+    |(?<![a-z])(?:cc|pan|pay|charge|bill[ ]it|use|using)(?![a-z])|with[ ]$"""
 OTHER_WORDS = r"""(?<!to[ ])order|track|invoice|receipt|ticket|booking|reserv|confirm|serial|parcel|package
     |refund|return|ship|deliver|transaction|reference|account|policy|claim|member|loyalty|customer|voucher|barcode
     |licen[cs]e|phone|meter|timestamp|trace|(?:gift|library|loyalty|sim|id)[ _]?card|\#

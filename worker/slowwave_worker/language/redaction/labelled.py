@@ -17,7 +17,8 @@ QUALIFIER = rf"_(?!{COMPOUND}|{LAST_WORD.pattern})[a-z]{{2,16}}"
 VALUE_FIELD = r"""["']?(?:,|</\w{1,9}>)?\s{1,24}["'<]?(?:value|string)["']?[ ]?[:=>]"""
 TYPED = r":[ ]?&?\w{3,12}[ ]=|[ ]string[ ]="
 OPERATOR = r"[\\\"'`*\]]{0,3}[ \t]{0,24}(?:=>|:=|[=!]==?|[:=：]|->|→)(?:\*\*(?=\s))?"
-ARGUMENT = r"""["']\)?,(?=[ ]?["'][^"'\n]{1,128}["'][ ]?\))|\((?=["'])"""
+ARGUMENT = r"""["']\)?,(?=[ ]?["'][^"'\n]{1,128}["'][ ]?\))|\((?=["'])
+    | ["']\)\.(?:send_?keys|fill|type)\("""
 ELEMENT = r"""">|(?:[ ][\w:]{1,24}="[^"<]{0,200}"){0,3}>(?:<!\[cdata\[)?"""
 NEXT_LINE = r"(?:[|>]-?)?\r?\n\s{0,24}(?:```\w{0,9}\n)?(?=\S{1,256}+[ ]?(?:\r?\n|$))"
 ASSIGNMENT = re.compile(
@@ -45,7 +46,7 @@ REREAD_CHARS = 24
 
 # In a sentence, a secret follows one of these words, or the name itself.
 LINKS = frozenset(
-    """is was are to be now still as 's it's its use try = - – — -> ist lautet war auf es era a est
+    """is was are to be now still as 's it's its use try ? = - – — -> ist lautet war auf es era a est
     c'est é è e para är er on je jest naar adalah là это на теперь""".split()
 )
 NAME_ENDS = re.compile(
@@ -200,20 +201,24 @@ def _in_sentence(text: Text, label: Label) -> Search:
         if not value or text.written.startswith(MARK, value.start):
             break
         word = text.written[value.start : value.end]
+        if not value.is_quoted:
+            word = word.rstrip("?")
+            value = value._replace(end=value.start + len(word))
         if _is_told(text, value, label.kind, previous, position - label.end):
             return Search((value.start, value.end), value.read_to)
         inner = next_label(text, position, value.read_to)
         if inner and (len(word) <= REREAD_CHARS or ASSIGNMENT.match(text.lower, inner.end)):
             break
         position, previous = value.read_to, text.lower[position : value.read_to]
-        if previous.endswith(".") or (previous.endswith("?") and label.kind is not Kind.PASSWORD):
+        if previous.endswith("."):
             break
     return Search(None, position)
 
 
 def _is_told(text: Text, value: Value, kind: Kind, previous: str, distance: int) -> bool:
     word = text.written[value.start : value.end]
-    is_linked = previous in LINKS or previous.endswith(":")
+    is_option_value = value.is_quoted and previous.startswith("--")
+    is_linked = previous in LINKS or previous.endswith(":") or is_option_value
     if previous and not is_linked:
         if previous not in BEFORE_A_NAME and WORD_AND_DIGITS.fullmatch(word):
             return is_secret(word, kind, Evidence.STATED)

@@ -34,7 +34,7 @@ PASSWORD_WORDS = frozenset(
 )
 # These also end ordinary words (compass, monkey, spin), so they must begin a word or a hump.
 SHORT_WORDS = {
-    Kind.PASSWORD: "pwd pw psk mdp senha heslo parola clave pass",
+    Kind.PASSWORD: "pwd pw p/w psk mdp senha heslo parola clave pass",
     Kind.TOKEN: """token tokens secret secrets key keys credential credentials auth authorization
         salt cookie session sessionid jsessionid phpsessid sid clé chave chiave schlüssel sleutel
         ключ токен 密钥 令牌 キー トークン""",

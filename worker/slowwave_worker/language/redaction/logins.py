@@ -67,6 +67,7 @@ PASSWORD_OPTION = _option(
 REDIS_OPTION = _option("redis-cli", "(?:-a|auth)[ ]")
 LDAP_OPTION = _option("ldap", "-w[ ]")
 HTPASSWD = _option("htpasswd", rf"-\w{{0,4}}b\w{{0,4}}[ ]\S{{1,200}}[ ]{USER}[ ]")
+NET_USER = _place("net user", rf"net[ ]user[ ]{USER}[ ]{ARGUMENT}", evidence=Evidence.STATED)
 SQL_USER = _place("identified ", rf"identified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ]{QUOTED}")
 # smtp.login("ada", "..."), auth=("ada", "...")
 LOGIN_CALL = _place(
@@ -85,7 +86,7 @@ LOGIN_PAIR = _place(
 )
 EMAIL_PAIR = _place(
     "@",
-    r"""@[\w-]{1,64}+(?:\.\w{2,24}+){1,4}(?::|[ ]/[ ])
+    r"""@[\w-]{1,64}+(?:\.\w{2,24}+){1,4}:(?![^\s/]{1,128}@[\w-]{1,64}\.\w)
         (?P<secret>[^\s"`/]{5,128}[^\s"`.,/])(?![^\s.,"`])""",
     evidence=Evidence.NEARBY,
 )
@@ -121,6 +122,7 @@ PLACES = (
     REDIS_OPTION,
     LDAP_OPTION,
     HTPASSWD,
+    NET_USER,
     SQL_USER,
     LOGIN_CALL,
     LOGIN_PAIR,

@@ -36,9 +36,11 @@ CODE = r"""[A-Za-z_$][\w.:$>-]*+(?:[(\[](?:["'].*|[A-Za-z_$][\w.,\[\]()"'=]*|\d{
 MEASURE = r"""\d{1,4}\+?(?:[-–]\d{1,3})?-?(?i:char|digit|letter|word|bit|byte|day|min|hour
                                           |month|year|factor|step|time|st\b|nd\b|rd\b|th\b)[a-z-]*
     | \d{1,3}[-–]\d{1,3} | [$€£]?\d{1,3}(?:[.,]\d{1,3})*[%+kx]? | \d{4}-\d\d-\d\d(?:T[\d:.Z+]+)?
-    | [$€£]\d[\d,.–-]*(?:/\w+)? | \d\d?[:/.]\d\d?(?:[:/.]\d{2,4})?(?:[ap]m)? | v?\d+(?:\.\d+){2,3}"""
+    | [$€£]\d[\d,.–-]*(?:/\w+)? | \d\d?[:/.]\d\d?(?:[:/.]\d{2,4})?(?:[ap]m)?
+    | v?\d+(?:\.\d+){2,3}"""
 JARGON = r"""(?i:(?:sha|md|aes|rsa|pbkdf|argon|base|utf|wpa|oauth|fido|ed|tls|iso|rfc|[hre]s|win
-                  |ipv|windows|office|iphone|ios|python|log|auth|ec|error)-?\d+[a-z]{0,2}(?:-[a-z\d]+)*
+                  |ipv|windows|office|iphone|ios|python|log|auth|ec|error)
+                -?\d+[a-z]{0,2}(?:-[a-z\d]+)*
     | 1password|[2m]fa)"""
 EMAIL = r"[\w.+-]++@[\w-]++(?:\.[a-z]{2,})+"
 ATTRIBUTE = r"[a-z_-]{3,}=[^=].*"
@@ -48,6 +50,7 @@ NOT_A_VALUE = re.compile(f"{ATTRIBUTE}|{CODE}|{MEASURE}|{JARGON}|{EMAIL}", re.VE
 IDENTIFIER = re.compile(
     r"[_-]{0,2}(?:(?:[A-Z][a-z]{1,14}+|[a-z]{2,14}+|[A-Z]{2,14}(?![a-z])|v(?=\d))\d{0,4}+[_./:-]?){1,8}"
 )
+SLUG = re.compile(r"(?=.*\b[a-z]+[g-z][a-z]+\b)[a-z\d.]{1,12}(?:-[a-z\d.]{1,12}){2,}")
 UUID = re.compile(r"[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}", re.IGNORECASE)
 YEAR = re.compile(r"(?:19|20)\d\d")
 LETTER = re.compile(r"[^\W\d_]")
@@ -93,7 +96,7 @@ def _looks_chosen(value: str, evidence: Evidence) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    if not value.isascii() or IDENTIFIER.fullmatch(value):
+    if not value.isascii() or IDENTIFIER.fullmatch(value) or SLUG.fullmatch(value):
         return False
     if DIGIT.search(value):
         return bool(LETTER.search(value))
