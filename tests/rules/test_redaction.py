@@ -65,6 +65,8 @@ def test_secrets_are_redacted(before, secret, after):
         "The secret is 20-minute naps. The password is 12-character minimum",
         "secret: my-tls-cert-v2, private_key: /etc/ssl/id_ed25519, EOS_TOKEN = 128001",
         "password: $DB_PASSWORD",
+        "The trail can be identified by the cairns. Monthly pass: $100/month",
+        "**Update your passwords regularly**: it helps",
     ],
 )
 def test_ordinary_numbers_hashes_and_ids_are_left_alone(text):
@@ -88,6 +90,8 @@ def test_metadata_is_redacted_at_any_depth():
         ("pw: {}", "Xk9!mPq2"),
         ("password: {}", "Tiger(2024)!"),
         ("DB_PASSWORD={}", "p@ss,w0rd123"),
+        ("DB_PASSWORD={}\nDEBUG=1", ">a9;Xy=</k)"),
+        ("secret: generic --from-literal=password={}", "tiger42"),
         ("<password>{}</password>", "sunflower"),
         ("mysql -p{}", "Xk9mPq2z"),
         ("Passwort: {}", "Xk9!mPq2"),

@@ -32,14 +32,15 @@ CARD_WORDS = r"""(?:use|card|pay)[ ][^:.\n]{0,20}for[ ][^:.\n]{1,30}:
     |карт|卡|カード|카드|visa|amex
     |maestro|debit|credit
     |(?<![a-z])(?:cc|pan|pay|charge|bill[ ]it|use|using)(?![a-z])|with[ ]$"""
-OTHER_WORDS = r"""(?<!to[ ])order|track|invoice|receipt|ticket|booking|reserv|confirm|serial|parcel|package
-    |refund|return|ship|deliver|transaction|reference|account|policy|claim|member|loyalty|customer|voucher|barcode
-    |licen[cs]e|phone|meter|timestamp|trace|(?:gift|library|loyalty|sim|id)[ _]?card|\#
-    |(?<![a-z])(?:ids?|ts|ref|case|imei|isbn|iban|sku|ean|awb|txn|po|rma
-        |fedex|ups|usps|dhl|seed)(?![a-z])
-    |[a-z]id"?[:=]|://|bestell|auftrag|sendung|rechnung|pedido|factura|commande|colis|suivi|ordine
-    |created|updated|_(?:at|us|ns)\b|(?<!card)(?<!cc)(?<!my)(?<!the)[ ](?:no\.|nr\b)
-    |zamów|заказ|订单|注文|주문"""
+OTHER_WORDS = r"""(?<!to[ ])order|track|invoice|receipt|ticket|booking|reserv|confirm|serial|parcel
+    |package|cancel|refund|return|ship|deliver|transaction|reference|account|policy|claim|member
+    |loyalty|customer|voucher|barcode|licen[cs]e|phone|meter|timestamp|trace|created|updated
+    |bestell|auftrag|sendung|rechnung|pedido|factura|commande|colis|suivi|ordine|zamów|заказ
+    |订单|注文|주문
+    |(?:gift|library|loyalty|sim|id)[ _]?card
+    |(?<![a-z])(?:ids?|ts|ref|case|imei|isbn|iban|sku|ean|awb|txn|po|rma|fedex|ups|usps|dhl|seed)
+        (?![a-z])
+    |\#|://|[a-z]id"?[:=]|_(?:at|us|ns)\b|(?<!card)(?<!cc)(?<!my)(?<!the)[ ](?:no\.|nr\b)"""
 CUE = re.compile(rf"(?P<card>(?:{CARD_WORDS})(?:[ ]?\#)?)|{OTHER_WORDS}", re.VERBOSE)
 EXPIRY = re.compile(r"\W{1,3}(?:exp|cv[vc]|valid|(?:0[1-9]|1[0-2])[/|](?:20)?\d\d(?![\d/]))")
 # More groups of digits on either side: a tracking number, or a row of figures.

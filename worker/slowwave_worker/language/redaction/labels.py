@@ -73,6 +73,10 @@ SUFFIX = (
     r"(?:[_.-]?\d{1,2}|[_.-]?(?:prod(?:uction)?|dev|staging|test|live|old|new|value|plain|data"
     r"|confirm(?:ation)?|b64|base(?:64)?|hex))?"
 )
+# With one of these after it, a name is that of something else: password_length, "password manager".
+COMPOUND = r"""(?:manager|field|policy|reset|hash|length|strength|protect|generator|vault|file|app
+    |input|form|page|prompt|require|rule|expir|algorithm|type|name|id\b|size|limit|count
+    |path|url|hint|last)"""
 FIELD_END = re.compile(rf"{SUFFIX}:$")
 
 

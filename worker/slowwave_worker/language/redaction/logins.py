@@ -62,7 +62,7 @@ USER_OPTION = _option(
 )
 MYSQL_OPTION = _option("mysql|mariadb", r"-p(?=\S)")
 PASSWORD_OPTION = _option(
-    "sshpass|login|mongo|sqlcmd|mosquitto_|ipmitool|unzip|7z", "-p[ ]?", Evidence.STATED
+    "sshpass|login|mongo|sqlcmd|mosquitto_|ipmitool|zip|7z", "-p[ ]?", Evidence.STATED
 )
 REDIS_OPTION = _option("redis-cli", "(?:-a|auth)[ ]")
 LDAP_OPTION = _option("ldap", "-w[ ]")
@@ -71,8 +71,8 @@ NET_USER = _place("net user", rf"net[ ]user[ ]{USER}[ ]{ARGUMENT}", evidence=Evi
 SQL_USER = _place("identified ", rf"identified[ ](?:with[ ]\w{{1,40}}[ ])?by[ ]{QUOTED}")
 # smtp.login("ada", "..."), auth=("ada", "...")
 LOGIN_CALL = _place(
-    "login|auth|credential|connect",
-    rf"""(?:login|auth|authenticate|credentials?|connect(?:ion)?)[ ]?=?[ ]?\(
+    "login|auth|credential|connect|wifi.begin",
+    rf"""(?:login|auth|authenticate|credentials?|connect(?:ion)?|wifi\.begin)[ ]?=?[ ]?\(
          (?:[^(),\n]{{1,128}}+,[ ]?){{1,2}} {QUOTED}[ ]?\)""",
     evidence=Evidence.STATED,
 )

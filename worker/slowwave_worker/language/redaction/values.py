@@ -16,9 +16,10 @@ class Evidence(IntEnum):
     CERTAIN = 3  # PASSWORD=X, "password": "X"
 
 
+# These stand where a secret would, and are none, however firmly they are assigned.
 VARIABLE = r"""\$\{.* | \$\(.* | \$[A-Z_]+(?:_\d+)? | \$[a-z_]+(?:[A-Z][a-z]+)* | \$\d | \$env:\w+
-    | %\w+%(?:\\.*)? | %\(\w+\)s | %s | \{\{.* | \#?\{[\w. ]*\}
-    | <[\w -]+> | <%.* | \[[A-Za-z _-]+\]"""
+    | %\w+%(?:\\.*)? | %\(\w+\)s | %s | \{\{.* | [\w:/\#-]*\{(?:\d?|[a-z_][\w. ]*)\}[\w:/{}-]*
+    | <[\w -]+> | <%.*%> | !(?:vault|secret|Ref|Sub) | \[[A-Za-z _-]+\]"""
 PLACEHOLDER = r"""[\W_]+ | (?:\w{2,8}[-_])?(?:[xX]{3,}|\.{3}|…|\*{3,})
     | (?i:(?:your|enter|insert|replace|confirm)[a-z _-]*
         | (?:my|new|the|a)?[ _-]?(?:password|(?:api|access|secret)?[ _-]?(?:key|token)):?
@@ -29,34 +30,49 @@ ADDRESS = r"[a-z]+://.* | www\..* | (?:~|\.{1,2})?/[A-Za-z._-][a-z\d._-]+/[\w./-
 STAND_IN = re.compile(f"{VARIABLE}|{PLACEHOLDER}|{ADDRESS}", re.VERBOSE)
 
 # A call, an index or a member. Tiger(2024)! is none: it has a number for an argument, and a tail.
-CODE = r"""[A-Za-z_$][\w.:$>-]*+(?:[(\[](?:["'].*|[A-Za-z_$][\w.,\[\]()"'=]*|\d{0,3}[)\]][\w.()]*)?
-                                |<[A-Za-z]+>)
+CODE = r"""(?=[A-Za-z_$]{3}|[a-z$]+\.)(?![a-z]*\d+[A-Z])[A-Za-z_$][\w.:$>-]*+
+        (?:[(\[](?:["'].*|[A-Za-z_$][\w.,\[\]()"'=]*|\d{0,3}[)\]](?:\.[\w.()]*)?)?|<[A-Za-z]+>)
     | [a-z_$][A-Za-z_]*+\d?(?:(?:\??\.|->)[A-Za-z_]++\d?)+!?
     | [A-Z][A-Za-z]+-[A-Z][a-z]+[A-Z][a-z]+"""
+# Rules, sums, dates and versions: 12-character, $25, 2024-05-01.
 MEASURE = r"""\d{1,4}\+?(?:[-–]\d{1,3})?-?(?i:char|digit|letter|word|bit|byte|day|min|hour
                                           |month|year|factor|step|time|st\b|nd\b|rd\b|th\b)[a-z-]*
     | \d{1,3}[-–]\d{1,3} | [$€£]?\d{1,3}(?:[.,]\d{1,3})*[%+kx]? | \d{4}-\d\d-\d\d(?:T[\d:.Z+]+)?
     | [$€£]\d[\d,.–-]*(?:/\w+)? | \d\d?[:/.]\d\d?(?:[:/.]\d{2,4})?(?:[ap]m)?
     | v?\d+(?:\.\d+){2,3}"""
+# Words with digits that come up in talk about passwords.
 JARGON = r"""(?i:(?:sha|md|aes|rsa|pbkdf|argon|base|utf|wpa|oauth|fido|ed|tls|iso|rfc|[hre]s|win
                   |ipv|windows|office|iphone|ios|python|log|auth|ec|error)
                 -?\d+[a-z]{0,2}(?:-[a-z\d]+)*
     | 1password|[2m]fa)"""
 EMAIL = r"[\w.+-]++@[\w-]++(?:\.[a-z]{2,})+"
+# The next setting, where this one has no value.
 ATTRIBUTE = r"[a-z_-]{3,}=[^=].*"
 NOT_A_VALUE = re.compile(f"{ATTRIBUTE}|{CODE}|{MEASURE}|{JARGON}|{EMAIL}", re.VERBOSE)
 
 # Words, however they are joined: my-tls-cert-v2, base64Encoded, HTTP_TOKEN.
 IDENTIFIER = re.compile(
-    r"[_-]{0,2}(?:(?:[A-Z][a-z]{1,14}+|[a-z]{2,14}+|[A-Z]{2,14}(?![a-z])|v(?=\d))\d{0,4}+[_./:-]?){1,8}"
+    r"[_-]{0,2}(?:(?:[A-Z][a-z]{1,14}+|[a-z]{2,14}+|[A-Z]{2,14}(?![a-z])|v(?=\d))"
+    r"\d{0,4}+[_./:-]?){1,8}"
 )
+# gpt-4o-mini-2024-07-18
 SLUG = re.compile(r"(?=.*\b[a-z]+[g-z][a-z]+\b)[a-z\d.]{1,12}(?:-[a-z\d.]{1,12}){2,}")
 UUID = re.compile(r"[a-f\d]{8}(?:-[a-f\d]{4}){3}-[a-f\d]{12}", re.IGNORECASE)
+# What is said of a password, rather than given as one: it is wrong, expired, memorable.
+PREDICATE = re.compile(
+    r"""[a-z-]*(?:ed|ing|ly|ble|ive|ous|ful|less|ent|ant|al|ic|ary|ory)
+      | wrong|(?:in)?correct|(?:in)?valid|right|strong|short|long|empty|blank|(?:in)?secure|unsafe
+      | simple|complex|unique|random|private|public|secret|ready|below|above|here|there|stolen
+      | broken|forgotten|(?:un)?known|shown|given|written|reset|enough|better|great|weak|default
+      | plaintext|clear|again|today|yours|taken|unset|false|rubbish|garbage|crucial|tricky|lengthy
+      | (?:strong|long|short|weak|saf|simpl|easi|hard|old|new)e(?:r|st)""",
+    re.VERBOSE | re.IGNORECASE,
+)
 YEAR = re.compile(r"(?:19|20)\d\d")
 LETTER = re.compile(r"[^\W\d_]")
 DIGIT = re.compile(r"\d")
-# An exclamation mark at the end may be the sentence's, so only one inside a word counts.
-SYMBOL = re.compile(r"[@#$%^&*+=~]|[!?]\w")
+# Punctuation at the end may be the sentence's, so it counts only inside a word.
+SYMBOL = re.compile(r"[@#$%^&*+=~]|[!?;<>{}|\[]\w")
 
 MIN_PASSWORD_CHARS = {Evidence.CERTAIN: 3, Evidence.STATED: 4, Evidence.NEARBY: 8}
 MIN_KEY_CHARS = {Evidence.CERTAIN: 6, Evidence.STATED: 12, Evidence.NEARBY: 20}
