@@ -21,6 +21,7 @@ HOSTILE_UNITS = (
     *("a", "1", " ", "\n", "pw ", "pw=", "pw:a1b2 ", 'pw="', "pw=“", "pw>", "key ", "pw a b c d "),
     *("密码", "://a:", "://a:b@", "sk-", "eyJ", "eyJaaaaaaaa.", "mysql ", "curl -u ", "login a "),
     *("4111 ", "4111111111111111 ", "a,", "a,pw\n", "a,pw\n,", "@a.bc:", "x is my pw ", "bearer "),
+    "password " + "A" * 127 + "( ",
     *("-----BEGIN PRIVATE KEY-----", "login(", "token=a(", "auth:", "pw:\n", "http "),
 )
 

@@ -147,6 +147,12 @@ def test_a_dump_of_thousands_of_passwords_keeps_none():
     assert redact("password=tiger42\n" * 9000) == f"password={MARK}\n" * 9000
 
 
+def test_a_long_run_of_capitals_is_judged_without_backtracking():
+    # A pattern that tried every way of cutting it into words would not finish.
+    text = "password " + "A" * 128
+    assert redact(text) == text
+
+
 def corpus(kind):
     forms = [form for name, forms in read_forms().items() if kind in name for form in forms]
     return list(generate(forms, each=5, seed=7))

@@ -52,7 +52,7 @@ NOT_A_VALUE = re.compile(f"{ATTRIBUTE}|{CODE}|{MEASURE}|{JARGON}|{EMAIL}", re.VE
 
 # Words, however they are joined: my-tls-cert-v2, base64Encoded, HTTP_TOKEN.
 IDENTIFIER = re.compile(
-    r"[_-]{0,2}(?:(?:[A-Z][a-z]{1,14}+|[a-z]{2,14}+|[A-Z]{2,14}(?![a-z])|v(?=\d))"
+    r"[_-]{0,2}(?:(?:[A-Z][a-z]{1,14}+|[a-z]{2,14}+|(?>[A-Z]{2,14}(?![a-z]))|v(?=\d))"
     r"\d{0,4}+[_./:-]?){1,8}"
 )
 # gpt-4o-mini-2024-07-18
