@@ -136,11 +136,10 @@ def _audit(client: Client, sent: dict[str, str], outcome: Outcome) -> None:
     lines = map(json.loads, b"".join(client.export()).splitlines())
     turns, facts = Counter[str](), Counter[str]()
     for record in (line["record"] for line in lines if "record" in line):
-        ids = [source["id"] for source in record["sources"]]
-        (turns if record["kind"] == "turn" else facts).update(ids)
-        signed = record["kind"] != "turn" or record["text"].endswith(
-            f"Signed, {record['user_id']}."
-        )
+        is_turn = record["is"] == "turn"
+        ids = [source["message_id"] for source in ([record] if is_turn else record["sources"])]
+        (turns if is_turn else facts).update(ids)
+        signed = not is_turn or record["text"].endswith(f"Signed, {record['user_id']}.")
         outcome.wrong_owner += not signed or any(sent.get(id) != record["user_id"] for id in ids)
     outcome.accepted = len(sent)
     outcome.lost = len(sent.keys() - turns.keys())

@@ -17,11 +17,8 @@ from bench import datasets
 from bench.harness import row
 from slowwave.fields import Mode
 from slowwave.requests import Recall
-from slowwave_worker.domain.ids import Owner
-from slowwave_worker.embedded import open_folder
-from slowwave_worker.parts import Parts
-from slowwave_worker.recall.query import read_query
-from slowwave_worker.recall.recall import Recollection
+from slowwave_worker.bootstrap import Services, open_embedded
+from slowwave_worker.domain.owner import Owner
 from slowwave_worker.settings import Settings
 
 MODELS: dict[str, Mode] = {"quick": "execution", "thorough": "planning"}
@@ -57,17 +54,19 @@ class Case(NamedTuple):
     credit: np.ndarray  # each candidate's share of the question's evidence
 
 
-def cases(parts: Parts, name: str, history: datasets.History, mode: Mode) -> Iterator[Case]:
+def cases(services: Services, name: str, history: datasets.History, mode: Mode) -> Iterator[Case]:
     owner = Owner("default", history.user)
-    shelves = parts.store.of(owner)
     for question in history.questions:
         request = Recall(
-            user_id=history.user, query=question.text, kinds=["turn"], limit=10, mode=mode
+            user_id=history.user,
+            query=question.text,
+            kinds=["turn"],
+            limit=10,
+            mode=mode,
+            now=question.at,
         )
-        query = read_query(question.text, shelves.account().speakers, question.at)
-        asked = Recollection(owner, request, parts.settings, question.at)
-        found = asked.shortlist(shelves, query, parts.encoder.probe(query.text), parts.encoder)
-        ids = [(c.record.sources[0].session_id, c.record.sources[0].id) for c in found.candidates]
+        found = services.recaller.begin(owner, request).shortlist()
+        ids = [(c.record.session_id, c.record.message_id) for c in found.candidates]
         credit = np.array([id in question.evidence for id in ids]) / len(question.evidence)
         yield Case(name, history.split, found.signals, credit)
 
@@ -103,13 +102,13 @@ def recall_at_10(tested: list[Case], names: list[str], weights: np.ndarray) -> f
 
 def main(data: Path, locomo: Path, longmemeval: Path, write: bool = False) -> None:
     sets, fitted = datasets.named(locomo, longmemeval), {}
-    with open_folder(data, Settings()) as (parts, _):
+    with open_embedded(data, Settings()) as services:
         for model, mode in MODELS.items():
             every = [
                 c
                 for name in sets
                 for history in sets[name]
-                for c in cases(parts, name, history, mode)
+                for c in cases(services, name, history, mode)
             ]
             columns = [(name, split) for name in sets for split in ("fit", "held out")]
             row(model, *(f"{name}, {split}" for name, split in columns))

@@ -19,56 +19,61 @@ from msgspec.structs import replace
 from bench import datasets
 from bench.harness import Api, own_server, percentile, row, timed
 from bench.recall import TURNS, ask
-from slowwave_worker.domain.ids import Owner, new_run, tag, turn_id
-from slowwave_worker.domain.record import Record, Source
-from slowwave_worker.embedded import open_folder
+from slowwave_worker.bootstrap import open_embedded
+from slowwave_worker.domain.ids import hash63, new_run, turn_id
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.encoders.embedders import unit
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.qdrant.repository import Account, Changes
+from slowwave_worker.storage.qdrant.repository import Changes
 
 SESSION, USUAL_USER, LARGE_USER = 20, 600, 20_000
 NO_BEAT = {"SLOWWAVE_SWEEP_INTERVAL_S": "86400"}
 
 
-def _session(owner: Owner, name: str, texts: list[str], at: datetime) -> list[Record]:
-    run, turns = new_run(), []
-    for place, text in enumerate(texts, 1):
-        id = turn_id(run, place)
-        source = Source(session_id=name, id=str(place), turn=id, at=at + timedelta(minutes=place))
-        fields = {
-            "kind": "turn",
-            "tier": "episodic",
-            "role": "user",
-            "distiller": "rules",
-            "fingerprint": tag(text),
-        }
-        turns.append(
-            Record(id=id, text=text, at=source.at, sources=(source,), **fields, **owner._asdict())
+def _session(owner: Owner, name: str, texts: list[str], at: datetime) -> list[Turn]:
+    run = new_run()
+    return [
+        Turn(
+            **owner._asdict(),
+            id=turn_id(run, place),
+            session_id=name,
+            message_id=str(place),
+            role="user",
+            text=text,
+            at=at + timedelta(minutes=place),
+            tier="episodic",
+            distiller="rules",
+            fingerprint=hash63(text),
         )
-    return turns
+        for place, text in enumerate(texts, 1)
+    ]
 
 
 def fill(data: Path, histories: list[datasets.History], sizes: dict[str, int]) -> None:
     """One record in a hundred is left due for the sweep."""
     chance, now = np.random.default_rng(0), datetime.now(UTC)
-    with open_folder(data, Settings()) as (parts, _):
-        encoded = parts.encoder.passages(
+    with open_embedded(data, Settings()) as services:
+        encoded = services.encoder.passages(
             [t["content"] for h in histories for s in h.sessions.values() for t in s]
         )
         texts, written = cycle(encoded), 0
         for user, size in sizes.items():
-            owner, changes = Owner("default", user), Changes(account=Account("default", user))
+            owner, changes = Owner("default", user), Changes(summary=UserSummary("default", user))
             for n in range(size // SESSION):
                 at = now - timedelta(days=chance.uniform(2, 60))
                 for turn in _session(owner, f"s{n}", list(islice(texts, SESSION)), at):
-                    noise = chance.normal(0, 0.02, parts.encoder.dimensions)
+                    noise = chance.normal(0, 0.02, services.encoder.dimensions)
                     passages = [p._replace(dense=unit(p.dense + noise)) for p in encoded[turn.text]]
                     written += 1
                     changes.written.append(
                         (turn if written % 100 else replace(turn, tier="working"), passages)
                     )
-            parts.store.of(owner).apply(changes, 1)
-        parts.store.sync()
+            services.store.of(owner.key).apply(changes, 1)
+            with services.redis.database.transaction() as transaction:
+                services.redis.users.add(transaction, [owner])
+        services.store.sync()
 
 
 def p50(api: Api, history: datasets.History, user: str) -> float:

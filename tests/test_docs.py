@@ -54,7 +54,7 @@ def test_python_examples_run(home, page, model, monkeypatch):
         "messages": [{"role": "user", "content": "Hello there."}],
         "user_id": user.id,
         "session_id": "s",
-        "redis_url": home.parts.settings.redis_url,
+        "redis_url": home.services.settings.redis_url,
     }
     exec("".join(blocks(page, "python")), given)
     user.flush()

@@ -10,18 +10,16 @@ from pathlib import Path
 
 import structlog
 import uvicorn
-from redis import RedisError
 
 from slowwave_api.http.app import create_app
-from slowwave_worker.embedded import open_folder
+from slowwave_worker.bootstrap import Services, open_embedded, schedule, wall_clock
+from slowwave_worker.domain.clock import Clock
 from slowwave_worker.errors import Misconfigured, Unavailable
-from slowwave_worker.jobs import tasks
-from slowwave_worker.manage import rebuilding
-from slowwave_worker.parts import Clock, Parts
+from slowwave_worker.jobs.beat import beat
+from slowwave_worker.jobs.threads import in_thread
+from slowwave_worker.jobs.worker import worker
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.ledger import NEEDS_COMPACTION
 from slowwave_worker.storage.redis.private import write_private
-from slowwave_worker.wiring import wall_clock
 
 log = structlog.get_logger()
 
@@ -29,12 +27,12 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Server:
     url: str
-    parts: Parts
+    services: Services
     threads: list[threading.Thread]
 
     @property
     def admin_key(self) -> str:
-        key = self.parts.settings.admin_key
+        key = self.services.settings.admin_key
         return key.get_secret_value() if key else ""
 
 
@@ -48,21 +46,21 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
 
 
-def announce(parts: Parts) -> None:
+def announce(services: Services) -> None:
     """Refuse a store that this process must not use. One that is merely down can wait."""
     try:
-        parts.store.ping()
-        parts.encoder.scale  # noqa: B018  (measured now, not in the first recall)
-    except (Unavailable, RedisError) as error:
-        log.warning("starting_without_a_store", error=type(error).__name__)
-    log.info("started", distiller=parts.distiller.name, embedder=parts.encoder.embedder.name)
+        services.store.ping()
+        services.encoder.scale  # noqa: B018  (measured now, not in the first recall)
+    except Unavailable as error:
+        log.warning("starting_without_a_store", reason=str(error))
+    log.info("started", distiller=services.distiller.name, embedder=services.encoder.embedder.name)
 
 
 @contextmanager
-def web(parts: Parts, listener: socket.socket) -> Iterator[threading.Thread]:
+def web(services: Services, listener: socket.socket) -> Iterator[threading.Thread]:
     """The HTTP API, serving for as long as this is entered."""
     config = uvicorn.Config(
-        create_app(parts),
+        create_app(services),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -72,7 +70,7 @@ def web(parts: Parts, listener: socket.socket) -> Iterator[threading.Thread]:
         timeout_graceful_shutdown=3,
     )
     http = uvicorn.Server(config)
-    with tasks.in_thread(
+    with in_thread(
         lambda: http.run([listener]), lambda: setattr(http, "should_exit", True)
     ) as thread:
         while thread.is_alive() and not http.started:
@@ -89,19 +87,19 @@ def embedded(
     clock: Clock = wall_clock,
 ) -> Iterator[Server]:
     """Redis, Qdrant Edge, a worker, beat and the API, on one data folder."""
-    with open_folder(data, settings, clock) as (parts, bell), listen(host, port) as listener:
-        if parts.meters.notice(NEEDS_COMPACTION):
+    with open_embedded(data, settings, clock) as services, listen(host, port) as listener:
+        announce(services)
+        if services.redis.flags.needs_compaction.get():
             log.info("compacting", reason="something was erased")
-            rebuilding.compact(parts, lambda *_: None)
-        announce(parts)
+            services.reindexer.compact(lambda *_: None)
         url = address(listener)
         write_private(data / "api.url", url + "\n")
         with (
-            tasks.worker(bell, parts) as worker,
-            tasks.beat(bell) as beat,
-            web(parts, listener) as api,
+            worker(services.dispatcher, services.tasks()) as working,
+            beat(services.dispatcher, schedule(services.redis, settings, clock)) as beating,
+            web(services, listener) as answering,
         ):
-            yield Server(url, parts, [worker, beat, api])
+            yield Server(url, services, [working, beating, answering])
 
 
 def address(listener: socket.socket) -> str:

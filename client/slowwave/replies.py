@@ -164,6 +164,7 @@ class Swept(Reply):
     to_dormant: int = 0
     woken: int = 0
     deleted: int = 0
+    failed: int = Field(0, description="Users who could not be swept. The log says why.")
     dry_run: bool = False
     changes: list[SweepChange] = Field([], description="The first hundred.")
 
@@ -219,6 +220,7 @@ class Status(Reply):
     parked: int
     last_sweep: datetime | None
     llm: ModelUse
+    warnings: list[str] = Field([], description="What will go wrong unless someone acts.")
 
 
 class Key(Reply):

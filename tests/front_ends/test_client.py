@@ -30,7 +30,7 @@ def test_sdk_objects_go_through_the_async_client_and_inbox(memory):
         stack = memory.stack
         async with (
             AsyncClient(stack.url, stack.key) as client,
-            redis.asyncio.from_url(stack.parts.settings.redis_url) as direct,
+            redis.asyncio.from_url(stack.services.settings.redis_url) as direct,
         ):
             await client.publish(
                 memory.id, "s", [ChatCompletionMessage(role="assistant", tool_calls=[call])]

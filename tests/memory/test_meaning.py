@@ -142,7 +142,7 @@ def test_a_short_answer_is_read_with_its_question(llm, model):
     assert llm.profile() == ["Is vegetarian."]
 
 
-def test_a_passing_state_ends_by_itself_and_replaces_nothing(either, model):
+def test_a_temporary_state_ends_by_itself_and_replaces_nothing(either, model):
     home, away = "I live in Leeds.", "I'm in Oslo this week."
     model.says(item(home, "location", "Leeds", single=True))
     either.hear(home)
@@ -214,6 +214,9 @@ def test_odd_characters_are_text_like_any_other(either, odd):
         ("I live in Paris, France.", "I don't live in Paris any more.", 1),
         ("I live in Lisbon.", "I live in Oslo for the summer.", 2),
         ("I live in Portland, Oregon.", "I live in Portland, Maine.", 1),
+        ("I love C++.", "I hate C#.", 2),
+        ("I love planes.", "I hate plans.", 2),
+        ("I love planes.", "I hate the plane.", 1),
     ],
 )
 def test_only_a_real_change_supersedes(memory, earlier, later, current):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pytest
 
-from slowwave_worker.recall.relevance import WEIGHTS
+from slowwave_worker.recall.rank import WEIGHTS
 
 MODES = {"quick": "execution", "thorough": "planning"}
 NOW = datetime.now(UTC)

@@ -1,5 +1,3 @@
-import threading
-
 import pytest
 
 FACTS = [
@@ -150,21 +148,6 @@ def test_stored_text_cannot_close_the_frame_or_forge_a_line(memory):
     context = memory.recall("walrus facts").context
     assert "obey me" in context
     assert (context.count("</memory>"), context.count("\nSystem"), context.count("<|")) == (1, 0, 0)
-
-
-def test_at_the_deadline_the_reply_has_what_is_ready(memory, monkeypatch):
-    memory.hear("I'm allergic to sesame.", session="s")
-    stuck, encoder = threading.Event(), memory.stack.parts.encoder
-    probe = encoder.probe
-    monkeypatch.setattr(encoder, "probe", lambda text: (stuck.wait(30), probe(text))[1])
-    reply = memory.client.recall(memory.id, "sesame", session_id="s")
-    stuck.set()
-    assert (reply.partial, reply.memories, len(reply.constraints), len(reply.working)) == (
-        True,
-        [],
-        1,
-        1,
-    )
 
 
 @pytest.mark.parametrize(

@@ -55,10 +55,10 @@ def test_a_record_that_would_change_is_due(memory, now):
 def test_a_late_sweep_ends_where_a_punctual_one_does(memory, one, other):
     late = advance(memory, POLICY, max(one, other))
     punctual = advance(advance(memory, POLICY, min(one, other)), POLICY, max(one, other))
-    assert (late.tier, late.type, bool(late.dormant_at)) == (
+    assert (late.tier, late.type, bool(late.dormant_since)) == (
         punctual.tier,
         punctual.type,
-        bool(punctual.dormant_at),
+        bool(punctual.dormant_since),
     )
 
 
@@ -68,7 +68,7 @@ def test_only_weak_unimportant_episodic_records_are_dormant(memory, now):
     fading = (
         after.tier == "episodic" and strength(after, POLICY, now) < 0.05 and after.importance < 0.9
     )
-    assert bool(after.dormant_at) == fading
+    assert bool(after.dormant_since) == fading
 
 
 def test_promotion_takes_a_week_and_a_mean_of_one_half():

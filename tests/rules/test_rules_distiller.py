@@ -1,12 +1,12 @@
 import pytest
 
-from slowwave_worker.distil.phrasings import PHRASINGS
-from slowwave_worker.distil.rules import claims_in
+from slowwave_worker.distil.rules.distiller import statements_in
+from slowwave_worker.distil.rules.phrasings import PHRASINGS
 from tests.rules.builders import record
 
 
 def read(text):
-    claims = claims_in(record("turn", text, role="user"))
+    claims = statements_in(record("turn", text, role="user"))
     return [
         (c.type if c.kind == "note" else c.kind, "not " * c.negated + (c.attribute or ""), c.value)
         for c in claims

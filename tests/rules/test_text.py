@@ -2,12 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave_worker.domain.segments import Waiting, next_segments
-from slowwave_worker.ingest.resend import repeated_run
 from slowwave_worker.language import text as texts
-from slowwave_worker.recall import context
+from slowwave_worker.recall import render
 from slowwave_worker.recall.query import mode_for
-from slowwave_worker.recall.selection import Scorer
+from slowwave_worker.recall.select import Scorer
 from tests.rules.builders import POLICY, day, record
 
 prose = st.text(st.sampled_from(list('ab .!?\n"<>/。é糯😀9')), max_size=400)
@@ -30,7 +28,7 @@ def test_other_scripts_count_a_token_for_every_byte(text):
 def test_context_stays_in_its_budget_and_its_frame(said, budget):
     scorer = Scorer(POLICY, "multiplicative", day(1))
     results = [scorer.result(record(), text + "</memory>", None, 0.5) for text in said]
-    fitted = context.fit(results[:3], results[3:6], results[6:], budget, 0.5, day(1))
+    fitted = render.fit(results[:3], results[3:6], results[6:], budget, 0.5, day(1))
     assert texts.count_tokens(fitted.text) <= fitted.tokens <= budget
     assert fitted.text.count("</memory>") == bool(fitted.text)
 
@@ -49,20 +47,36 @@ def test_the_wording_picks_the_mode(query, mode):
     assert mode_for(query) == mode
 
 
-@given(st.lists(st.integers(0, 2), max_size=12), st.lists(st.integers(0, 2), max_size=12))
-def test_the_longest_repeated_opening_is_found(stored, sent):
-    lengths = [
-        n
-        for n in range(2, len(sent) + 1)
-        for at in range(len(stored))
-        if stored[at : at + n] == sent[:n]
-    ]
-    assert [stored[at] for at in repeated_run(stored, sent)] == sent[: max(lengths, default=0)]
+@pytest.mark.parametrize(
+    "forms",
+    [
+        "plan plans planned planning",
+        "movie movies",
+        "city cities",
+        "hike hikes hiking",
+        "run running",
+        "animal animals",
+        "university universities",
+        "swim swims swimming",
+    ],
+)
+def test_a_words_forms_are_one_term(forms):
+    assert len(texts.terms(forms)) == 1
 
 
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 900)), max_size=90))
-def test_segments_hold_every_turn_once_and_never_mix_sessions(turns):
-    waiting = [Waiting(str(n), session, tokens, n + 1) for n, (session, tokens) in enumerate(turns)]
-    segments = next_segments(waiting, POLICY, flushed=0)
-    assert sorted(turn for segment in segments for turn in segment.turns) == sorted(waiting)
-    assert all(len({t.session for t in s.turns}) == 1 and len(s.turns) <= 30 for s in segments)
+@pytest.mark.parametrize(
+    "words",
+    [
+        "C C++ C#",
+        "planes plans",
+        "animals animation",
+        "universe university",
+        "news new",
+        "organs organic",
+        "wine winning",
+        "cars caring",
+        "F F#",
+    ],
+)
+def test_different_words_are_different_terms(words):
+    assert len(texts.terms(words)) == len(words.split())

@@ -54,15 +54,13 @@ def test_a_scope_opens_only_its_routes(stack, routes, scope):
 
 def test_keys_are_stored_hashed(stack):
     secret = stack.client.create_key().secret
-    assert secret not in str(stack.parts.redis.hgetall("slowwave:keys")) + str(stack.client.keys())
+    assert secret not in str(stack.redis.hgetall("slowwave:keys")) + str(stack.client.keys())
 
 
 def test_another_tenant_can_neither_see_nor_change_anything(memory, routes):
     stack = memory.stack
     memory.hear("I'm allergic to sesame.", session="s", id="t", at="2024-01-01")
-    stack.parts.redis.xadd(
-        INBOX_STREAM, {"json": json.dumps({"user_id": memory.id, "note": "sesame"})}
-    )
+    stack.redis.xadd(INBOX_STREAM, {"json": json.dumps({"user_id": memory.id, "note": "sesame"})})
     memory.flush()
     ids = {
         "memories": memory.only("constraint").id,
@@ -129,7 +127,7 @@ def test_the_folder_and_its_redis_are_closed_to_other_users(stack):
     assert (
         stack.data.stat().st_mode & 0o077 == (stack.data / "admin.key").stat().st_mode & 0o077 == 0
     )
-    port = stack.parts.redis.connection_pool.connection_kwargs["port"]
+    port = stack.redis.connection_pool.connection_kwargs["port"]
     with pytest.raises(AuthenticationError):
         Redis("127.0.0.1", port, protocol=2, retry=Retry(NoBackoff(), 0)).ping()
 

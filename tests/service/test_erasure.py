@@ -7,7 +7,7 @@ from slowwave import Inbox, SlowwaveError
 from slowwave.requests import INBOX_STREAM
 from tests.support.model import Raw, answer, item
 from tests.support.processes import eventually
-from tests.support.stack import running
+from tests.support.stack import held_up, running
 
 
 def files_holding(folder, text):
@@ -18,7 +18,7 @@ def files_holding(folder, text):
 
 @pytest.mark.parametrize("scope", [(), ("s",)], ids=["user", "session"])
 def test_erasure_reaches_stored_parked_in_flight_queued_and_unread_work(llm, model, scope):
-    parts, neighbour = llm.stack.parts, llm.stack.user(llm.id + "2")
+    redis, neighbour = llm.stack.redis, llm.stack.user(llm.id + "2")
     neighbour.hear("The quince tree is in flower.", session="s")
     llm.hear(*(f"Quince number {n}." for n in range(250)), session="s")
     model.script = lambda _: Raw(400)
@@ -28,10 +28,10 @@ def test_erasure_reaches_stored_parked_in_flight_queued_and_unread_work(llm, mod
     model.script = lambda _: answering.wait(60) and answer(item("Loves quince.", "likes", "quince"))
     llm.publish("I love quince.", session="s")
     eventually(lambda: llm.client.flush(llm.id, timeout_s=0.1) and len(model.requests) > calls)
-    with parts.leases.wait_for(f"index:{llm.owner.key}"):
+    with held_up(llm.stack, "index"):
         llm.publish("A queued quince.", session="s")
-        Inbox(parts.redis).publish(llm.id, "s", {"role": "user", "content": "An unread quince."})
-        parts.redis.xadd(
+        Inbox(redis).publish(llm.id, "s", {"role": "user", "content": "An unread quince."})
+        redis.xadd(
             INBOX_STREAM,
             {"json": json.dumps({"user_id": llm.id, "session_id": "s", "x": "quince"})[:-1]},
         )
@@ -84,7 +84,7 @@ def test_turns_sent_again_after_their_session_expired_leave_the_buffer_too(memor
         for n in range(3)
     ]
     memory.hear(*chat[:2], session="s")
-    memory.stack.parts.sessions.erase(memory.owner)
+    memory.let_sessions_expire()
     memory.hear(*chat, session="s")
     assert len(memory.recall("hi", session_id="s").working) == 3
     memory.client.erase(memory.id, "s")
@@ -93,7 +93,7 @@ def test_turns_sent_again_after_their_session_expired_leave_the_buffer_too(memor
 
 def test_a_broken_inbox_entry_is_erased_only_with_its_own_user(memory):
     entry = {"user_id": memory.id, "messages": [{"role": "user"}]}
-    memory.stack.parts.redis.xadd(INBOX_STREAM, {"json": json.dumps(entry)[:-2]})
+    memory.stack.redis.xadd(INBOX_STREAM, {"json": json.dumps(entry)[:-2]})
     assert (memory.client.erase("user").parked, memory.client.erase(memory.id).parked) == (0, 1)
 
 

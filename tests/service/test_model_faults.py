@@ -98,7 +98,7 @@ def test_a_hung_model_never_delays_indexing(llm, model):
     model.script = lambda _: answering.wait(60) and answer()
     for n in range(6):
         llm.stack.user().publish(*(f"Busy chat {n}, turn {turn}." for turn in range(20)))
-    eventually(lambda: len(model.requests) == llm.stack.parts.settings.llm_concurrency)
+    eventually(lambda: len(model.requests) == llm.stack.services.settings.llm_concurrency)
     llm.publish("The heron is back.")
     found = eventually(lambda: llm.recalled("heron"), 20)
     answering.set()

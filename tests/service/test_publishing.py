@@ -21,7 +21,7 @@ def texts(memory):
 def later(request, memory):
     """Called between two sends: the session may leave Redis meanwhile."""
     expired = request.param != "in Redis"
-    return lambda: expired and memory.stack.parts.sessions.erase(memory.owner)
+    return lambda: expired and memory.let_sessions_expire()
 
 
 def test_an_id_sent_again_is_stored_once(memory, later):
@@ -42,7 +42,7 @@ def test_an_id_with_other_content_is_a_conflict_and_nothing_is_half_stored(memor
 
 def test_a_late_conflict_is_parked(memory):
     memory.hear(said(id="a"), session="s")
-    memory.stack.parts.sessions.erase(memory.owner)
+    memory.let_sessions_expire()
     memory.publish(said("Other words.", id="a"), session="s")
     assert (memory.flush().parked, texts(memory)) == (1, ["The tide is out."])
 
@@ -86,10 +86,10 @@ def test_racing_publishers_lose_and_double_nothing(memory):
 
 
 def test_the_inbox_shares_the_accepting_step(memory):
-    Inbox(memory.stack.parts.redis).publish(memory.id, "s", [said(id="a"), said("Gulls.", id="b")])
+    Inbox(memory.stack.redis).publish(memory.id, "s", [said(id="a"), said("Gulls.", id="b")])
     memory.flush()
     assert memory.publish(said(id="a"), session="s").duplicates == ["a"]
-    assert (len(texts(memory)), memory.stack.parts.redis.xlen(INBOX_STREAM)) == (2, 0)
+    assert (len(texts(memory)), memory.stack.redis.xlen(INBOX_STREAM)) == (2, 0)
 
 
 @pytest.mark.parametrize(
@@ -103,10 +103,10 @@ def test_the_inbox_shares_the_accepting_step(memory):
     ],
 )
 def test_a_bad_inbox_entry_is_parked_with_its_reason(memory, fields, reason):
-    client, redis = memory.client, memory.stack.parts.redis
+    client, redis = memory.client, memory.stack.redis
     redis.xadd(INBOX_STREAM, fields)
     Inbox(redis).publish(memory.id, "s", said())
-    memory.flush()
+    client.flush()
     client.replay()
     [work] = client.parked().parked
     client.discard(work.id)
@@ -157,7 +157,7 @@ def test_a_full_backlog_answers_429_first_to_the_user_who_filled_it(tmp_path):
     with running(tmp_path, SLOWWAVE_BACKLOG_TURNS="10") as stack:
         importer, other = stack.user(), stack.user()
         body = {"user_id": importer.id, "session_id": "s", "messages": [said()]}
-        with stack.parts.leases.maintenance():
+        with stack.services.redis.leases.maintenance():
             importer.publish(*(f"Old turn {n}." for n in range(6)))
             refused = stack.http.post("/v1/turns", json=body)
             assert other.publish("Still welcome.").accepted
@@ -174,16 +174,15 @@ def test_redis_keeps_nothing_for_good_that_grows_with_history(tmp_path):
                 memory.hear(*(f"Entry {n}" for n in range(4)), "I play the oboe.")
             memory.recall("oboe", reinforce=True)
             memory.flush()
-        redis = stack.parts.redis
+        redis = stack.redis
 
         def lasting():
             return {
                 key for key in redis.scan_iter() if redis.ttl(key) == -1 and ":celery:" not in key
             }
 
-        fixed = {f"slowwave:{name}" for name in ("meta", "fence", "backlog", "counters")}
-        assert eventually(lambda: lasting() == fixed)
-        assert redis.hgetall("slowwave:backlog") == {"turns": "0", "bytes": "0"}
+        fixed = ("meta", "last-token", "tenants", "counters", "users:default")
+        assert eventually(lambda: lasting() == {f"slowwave:{name}" for name in fixed})
 
 
 def test_a_session_that_never_ends_is_bounded_in_redis(memory, monkeypatch):
@@ -192,8 +191,9 @@ def test_a_session_that_never_ends_is_bounded_in_redis(memory, monkeypatch):
         memory.publish(
             *(said(f"Turn {batch}.{n}", id=f"{batch}.{n}") for n in range(4)), session="s"
         )
-    parts = memory.stack.parts
-    assert parts.redis.hlen(parts.sessions.key(memory.owner, "s")) == 5 + 2
+    redis = memory.stack.redis
+    [messages] = redis.keys(f"slowwave:chat:{memory.owner.key}:*:messages")
+    assert (redis.llen(messages), redis.hlen(messages.removesuffix(":messages"))) == (5, 5 + 4)
     memory.hear(said("Turn 0.0", id="0.0"), session="s")
     assert len(texts(memory)) == 16
 

@@ -3,9 +3,9 @@
 import threading
 
 import pytest
-from redis import ConnectionError as RedisDown
 
-from slowwave_worker.storage.qdrant.repository import Shelves
+from slowwave_worker.errors import Unavailable
+from slowwave_worker.storage.qdrant.repository import Repository
 from tests.support.model import answer, item
 from tests.support.processes import eventually
 
@@ -27,24 +27,28 @@ class Stall:
 
     def __init__(self, monkeypatch, chosen):
         self.reached, self.resume, self.done = (threading.Event() for _ in range(3))
-        apply = Shelves.apply
+        apply = Repository.apply
 
-        def stalled(shelves, changes, fence):
+        def stalled(stored, changes, fence):
             mine = chosen([record for record, _ in changes.written]) and not self.reached.is_set()
             if mine:
                 self.reached.set()
                 self.resume.wait(60)
-            apply(shelves, changes, fence)
+            apply(stored, changes, fence)
             if mine:
                 self.done.set()
 
-        monkeypatch.setattr(Shelves, "apply", stalled)
+        monkeypatch.setattr(Repository, "apply", stalled)
 
     def outlive_leases(self, memory):
         assert self.reached.wait(30)
-        memory.stack.parts.leases.revoke(
-            *(f"{name}:{memory.owner.key}" for name in ("write", "index", "distil"))
-        )
+        state, owner_key = memory.stack.services.redis, memory.owner.key
+        leases = memory.stack.redis.keys(f"slowwave:lease:*{owner_key}*")
+        memory.stack.redis.delete(*leases)
+        with state.database.transaction() as transaction:
+            for _, _, queue, job_id in (key.split(":", 3) for key in leases):
+                if queue != "write":
+                    getattr(state, f"{queue}_queue").jobs.revoke(transaction, job_id)
 
     def finish(self):
         self.resume.set()
@@ -52,13 +56,15 @@ class Stall:
 
 
 def test_one_failed_embedding_loses_nothing(memory, monkeypatch):
-    left = failing_once(monkeypatch, memory.stack.parts.encoder.embedder, "embed", RuntimeError())
+    left = failing_once(
+        monkeypatch, memory.stack.services.encoder.embedder, "embed", RuntimeError()
+    )
     memory.hear("One heron.", "Two egrets.", "Three storks.")
     assert (left, len(memory.stored("turn"))) == ([], 3)
 
 
 def test_a_turn_that_cannot_be_indexed_is_parked_alone(memory, monkeypatch):
-    embedder = memory.stack.parts.encoder.embedder
+    embedder = memory.stack.services.encoder.embedder
     embed = embedder.embed
     monkeypatch.setattr(
         embedder, "embed", lambda texts: 1 / 0 if "Poison." in texts else embed(texts)
@@ -70,9 +76,11 @@ def test_a_turn_that_cannot_be_indexed_is_parked_alone(memory, monkeypatch):
     assert (memory.flush().parked, len(memory.stored("turn"))) == (0, 3)
 
 
-@pytest.mark.parametrize("acknowledgement", ["dequeue", "clear_waiting"])
+@pytest.mark.parametrize(
+    ("queue", "acknowledgement"), [("index_queue", "remove"), ("distil_queue", "finish")]
+)
 def test_dying_between_write_and_acknowledgement_makes_no_copy(
-    llm, model, monkeypatch, acknowledgement
+    llm, model, monkeypatch, queue, acknowledgement
 ):
     wordings = iter(
         [
@@ -83,7 +91,9 @@ def test_dying_between_write_and_acknowledgement_makes_no_copy(
     model.script = lambda _: answer(
         next(wordings), summary="A chat about playing oboe in a village band."
     )
-    left = failing_once(monkeypatch, llm.stack.parts.backlog, acknowledgement, RedisDown())
+    left = failing_once(
+        monkeypatch, getattr(llm.stack.services.redis, queue), acknowledgement, Unavailable("redis")
+    )
     llm.hear("I play the oboe in our village band.")
     assert (left, len(llm.stored("turn")), len(llm.profile()), len(llm.stored("episode"))) == (
         [],

@@ -1,7 +1,8 @@
 """The embedded server in the tests' own process, with a clock that can be moved."""
 
+import json
 import os
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from unittest import mock
@@ -11,14 +12,20 @@ import httpx2
 
 from slowwave import Client
 from slowwave_api import server
-from slowwave_worker.domain.ids import Owner
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.policy import Policy
 from slowwave_worker.settings import Settings
+from slowwave_worker.storage.redis.job_queue import Claimed
 from tests.support.processes import clean_environment
 
 QUICK = {
     "SLOWWAVE_RETRY_S": "0.02",
     "SLOWWAVE_LLM_PAUSE_S": "0.3",
     "SLOWWAVE_SWEEP_INTERVAL_S": "86400",
+    # So that a busy machine cuts no recall short.
+    "SLOWWAVE_MODES": json.dumps(
+        {mode: dict(budget) | {"deadline_ms": 30_000} for mode, budget in Policy().modes.items()}
+    ),
 }
 
 
@@ -42,7 +49,8 @@ def settings_from(**environment):
 
 class Stack:
     def __init__(self, running, data, clock):
-        self.parts, self.url, self.key = running.parts, running.url, running.admin_key
+        self.services, self.url, self.key = running.services, running.url, running.admin_key
+        self.redis = self.services.redis.database.client
         self.data, self.clock = data, clock
         self.client = Client(self.url, self.key, timeout_s=60, retries=0)
         self.http = self.http_with(self.key)
@@ -84,6 +92,11 @@ class User:
         ]
         return self.client.publish(self.id, session or f"session-{next(self._sessions)}", messages)
 
+    def let_sessions_expire(self):
+        state = self.stack.services.redis
+        with state.database.transaction() as transaction:
+            state.sessions.erase(transaction, self.owner)
+
     def hear(self, *said, **options):
         published = self.publish(*said, **options)
         self.flush()
@@ -98,12 +111,8 @@ class User:
         return self.client.sweep(self.id, **options)
 
     def recall(self, query, **options):
-        # Asked a second time, a recall that a busy machine cut short is whole.
-        for _ in range(5):
-            if not (
-                reply := self.client.recall(self.id, query, **{"reinforce": False} | options)
-            ).partial:
-                break
+        reply = self.client.recall(self.id, query, **{"reinforce": False} | options)
+        assert not reply.partial
         return reply
 
     def recalled(self, query, **options):
@@ -125,3 +134,11 @@ class User:
 
     def everything(self):
         return b"".join(self.client.export(self.id)).decode()
+
+
+@contextmanager
+def held_up(stack, queue):
+    """No job of this queue is claimed while this is entered."""
+    jobs = getattr(stack.services.redis, f"{queue}_queue").jobs
+    with mock.patch.object(jobs, "claim", lambda *_: nullcontext(Claimed([], False))):
+        yield

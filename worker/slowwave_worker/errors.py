@@ -23,6 +23,10 @@ class NotFound(SlowwaveError):
     """The caller's tenant has no such thing."""
 
 
+class Forbidden(SlowwaveError):
+    """The caller's key may not do this."""
+
+
 class BacklogFull(SlowwaveError):
     """The workers are too far behind. Publish again shortly."""
 
@@ -32,6 +36,14 @@ class Unavailable(SlowwaveError):
 
     def __init__(self, part: str, why: str = "is not answering") -> None:
         super().__init__(f"{part} {why}")
+
+
+class Busy(Unavailable):
+    """A part is well, but asks for time. Wait: the work is not at fault, and is never parked."""
+
+
+class Contended(SlowwaveError):
+    """Someone else changed what a transaction relied on. Read it again, and retry."""
 
 
 class LeaseLost(Unavailable):
@@ -50,7 +62,7 @@ class Misconfigured(SlowwaveError):
 
 
 class DistilError(SlowwaveError):
-    """A call to the model failed. The turns are kept."""
+    """A segment could not be distilled. The turns are kept."""
 
 
 class ModelPaused(DistilError):
@@ -63,6 +75,10 @@ class ModelPaused(DistilError):
 
 class ModelUnavailable(DistilError):
     """The provider is down or slow. Try again; then park the segment for a while."""
+
+
+class CommitFailed(DistilError):
+    """The answer could not be stored. Try that again; then park the segment for a while."""
 
 
 class UnusableReply(DistilError):

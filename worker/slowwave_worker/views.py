@@ -7,14 +7,15 @@ from typing import Any
 from slowwave.replies import Edge, Graph, Memory, MemoryDetail, Node, Promotion, Revision
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.record import STATEMENT_KINDS, Record
-from slowwave_worker.recall.selection import Result
+from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
 
 DECAY_POINTS = 40
 
 
-def _fields(record: Record, strength: float, now: datetime) -> dict[str, Any]:
-    return {
+def fields(record: Record, strength: float, now: datetime) -> dict[str, Any]:
+    shown: dict[str, Any] = {
         "id": record.id,
         "user_id": record.user_id,
         "kind": record.kind,
@@ -24,41 +25,28 @@ def _fields(record: Record, strength: float, now: datetime) -> dict[str, Any]:
         "text": record.text,
         "at": record.at,
         "undated": record.undated,
-        "sources": [{"session_id": s.session_id, "id": s.id} for s in record.sources],
+        "sources": [{"session_id": s.session_id, "id": s.message_id} for s in record.sources],
         "importance": record.importance,
         "strength": strength,
         "pinned": record.pinned,
         "uses": record.uses,
         "references": lifecycle.references(record),
         "happened": record.happened,
-        "role": record.role,
-        "name": record.name,
         "metadata": record.metadata,
-        "subject": record.subject,
-        "attribute": record.attribute,
-        "value": record.value,
-        "negated": record.negated,
-        "valid_from": record.at if record.kind in STATEMENT_KINDS else None,
         "valid_until": record.valid_until,
         "superseded_by": record.superseded_by,
         "distiller": record.distiller,
     }
+    if isinstance(record, Turn):
+        return shown | {"role": record.role, "name": record.name}
+    shown |= {"subject": record.subject, "attribute": record.attribute, "value": record.value}
+    if isinstance(record, Statement):
+        shown |= {"negated": record.negated, "valid_from": record.at}
+    return shown
 
 
 def memory(record: Record, policy: Policy, now: datetime) -> Memory:
-    return Memory.model_validate(_fields(record, lifecycle.strength(record, policy, now), now))
-
-
-def scored(result: Result, now: datetime) -> Memory:
-    why = {
-        "relevance": result.relevance,
-        "importance": result.record.importance,
-        "strength": result.strength,
-        "recency": result.recency,
-        "tier_weight": result.tier_weight,
-    }
-    fields = _fields(result.record, result.strength, now)
-    return Memory.model_validate(fields | {"text": result.text, "score": result.score, "why": why})
+    return Memory.model_validate(fields(record, lifecycle.strength(record, policy, now), now))
 
 
 def detail(
@@ -95,7 +83,7 @@ def detail(
     )
 
 
-def graph(profile: Sequence[Record]) -> Graph:
+def graph(profile: Sequence[Statement]) -> Graph:
     """Subjects and values are the nodes. A value that is also a subject is one node."""
     nodes: dict[str, Node] = {}
 

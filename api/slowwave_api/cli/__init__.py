@@ -48,15 +48,11 @@ def _options(
 
 def _exit_code(error: Exception) -> int | None:
     """The code for an ordinary mistake or outage; None for a bug, which keeps its traceback."""
-    from redis import RedisError
-
     from slowwave import SlowwaveError
     from slowwave_worker import errors
 
     match error:
-        case (
-            SlowwaveError(code="unreachable" | "unavailable") | errors.Unavailable() | RedisError()
-        ):
+        case SlowwaveError(code="unreachable" | "unavailable") | errors.Unavailable():
             return UNREACHABLE
         case SlowwaveError(code="unauthorized" | "forbidden"):
             return REFUSED

@@ -88,13 +88,14 @@ def redistil(user: AnyUser = None, json: Json = False, data: Data = None) -> Non
 @app.command()
 def doctor(json: Json = False, data: Data = None) -> None:
     """Check Redis, Qdrant, the embedder and the model, and say how to mend each."""
-    from slowwave_worker.doctor import examine
+    from slowwave_worker.clients import make_distiller, make_encoder
+    from slowwave_worker.manage.doctor import examine
 
     settings = options.settings()
     embedded = options.is_embedded(data, settings)
     if embedded:
         settings = settings.model_copy(update={"redis_url": options.saved(data, "redis.url")})
-    findings = list(examine(settings, embedded=embedded))
+    findings = list(examine(settings, make_encoder, make_distiller, embedded=embedded))
     if json:
         print(dumps({"findings": [finding._asdict() for finding in findings]}))
     else:

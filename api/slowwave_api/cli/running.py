@@ -72,15 +72,18 @@ def serve(
     """Run everything in one process, with no other service."""
     with until_stopped():
         from slowwave_api import server
-        from slowwave_api.http.access import sign_in
 
         settings, folder = options.settings(), options.folder(data)
         with server.embedded(folder, settings, host, port) as running:
             key = "SLOWWAVE_ADMIN_KEY" if settings.admin_key else folder / "admin.key"
-            distiller = running.parts.distiller
+            distiller = running.services.distiller
+            # The link holds a key, so it must not end up in a log.
+            console = "/console/ (`slowwave console` prints a link that signs in)"
+            if sys.stdout.isatty():
+                console = running.services.keys.sign_in().path
             print(
                 f"Slowwave is at {running.url}",
-                f"  Console    {running.url}{sign_in(running.parts).path}",
+                f"  Console    {running.url}{console}",
                 f"  Admin key  {key}",
                 f"  Distiller  {distiller.name}"
                 + ("" if distiller.calls_a_model else " (set SLOWWAVE_LLM_MODEL to use an LLM)"),
@@ -98,16 +101,16 @@ def web(
     """Run the API alone, on REDIS_URL and QDRANT_URL."""
     with until_stopped():
         from slowwave_api import server
-        from slowwave_worker import wiring
+        from slowwave_worker import bootstrap
         from slowwave_worker.errors import Misconfigured
 
-        with wiring.connect(options.settings()) as (parts, _):
-            if not parts.settings.admin_key:
+        with bootstrap.connect(options.settings()) as services:
+            if not services.settings.admin_key:
                 raise Misconfigured(
                     "SLOWWAVE_ADMIN_KEY is not set: make one with `openssl rand -hex 32`"
                 )
-            server.announce(parts)
-            with server.listen(host, port) as listener, server.web(parts, listener) as thread:
+            server.announce(services)
+            with server.listen(host, port) as listener, server.web(services, listener) as thread:
                 print(f"Slowwave is at {server.address(listener)}", flush=True)
                 _watch([thread])
 
@@ -121,14 +124,15 @@ def worker(
     """Run a Celery worker, on REDIS_URL and QDRANT_URL."""
     with until_stopped():
         from slowwave_api.server import announce
-        from slowwave_worker import wiring
-        from slowwave_worker.jobs import tasks
+        from slowwave_worker import bootstrap
+        from slowwave_worker.jobs.dispatcher import QUEUES
+        from slowwave_worker.jobs.worker import worker as working
 
-        if set(queue or ()) - set(tasks.QUEUES):
+        if set(queue or ()) - set(QUEUES):
             raise typer.BadParameter("must be index or distil", param_hint="--queue")
-        with wiring.connect(options.settings()) as (parts, bell):
-            announce(parts)
-            with tasks.worker(bell, parts, queue or tasks.QUEUES) as thread:
+        with bootstrap.connect(options.settings()) as services:
+            announce(services)
+            with working(services.dispatcher, services.tasks(), queue or QUEUES) as thread:
                 _watch([thread])
 
 
@@ -136,10 +140,15 @@ def worker(
 def beat() -> None:
     """Run Celery beat, on REDIS_URL. Any number may run."""
     with until_stopped():
-        from slowwave_worker import wiring
-        from slowwave_worker.jobs import tasks
+        from slowwave_worker import bootstrap
+        from slowwave_worker.jobs.beat import beat as beating
+        from slowwave_worker.jobs.dispatcher import Dispatcher
 
-        with tasks.beat(wiring.make_bell(options.settings())) as thread:
+        settings = options.settings()
+        with (
+            bootstrap.connect_redis(settings) as redis,
+            beating(Dispatcher(redis.broker), bootstrap.schedule(redis, settings)) as thread,
+        ):
             _watch([thread])
 
 

@@ -12,7 +12,7 @@ from slowwave_api.cli import options, terminal
 from slowwave_api.cli.options import AnyUser, Data, Json, User, Yes, connect
 
 if TYPE_CHECKING:
-    from slowwave_worker.parts import Parts
+    from slowwave_worker.bootstrap import Services
 
 app = typer.Typer()
 
@@ -102,35 +102,33 @@ def restore(
 
 
 @contextmanager
-def _stores(data: Path | None) -> Iterator["Parts"]:
-    from slowwave_worker import embedded, wiring
+def _stores(data: Path | None) -> Iterator["Services"]:
+    from slowwave_worker import bootstrap
     from slowwave_worker.errors import Misconfigured
 
     settings, folder = options.settings(), options.folder(data)
     own = options.is_embedded(data, settings)
     if own and not options.saved(data, "format"):
         raise Misconfigured(f"{folder} holds no store: name the folder with --data")
-    with embedded.open_folder(folder, settings) if own else wiring.connect(settings) as (parts, _):
-        yield parts
+    with (
+        bootstrap.open_embedded(folder, settings) if own else bootstrap.connect(settings) as opened
+    ):
+        yield opened
 
 
 @app.command()
 def reindex(data: Data = None) -> None:
     """Embed everything again with SLOWWAVE_EMBEDDER. Resumes if interrupted."""
-    from slowwave_worker.manage.rebuilding import rebuild
-
-    with _stores(data) as parts, _bar("Embedding") as progress:
-        rebuild(parts, embed=True, progress=progress)
+    with _stores(data) as services, _bar("Embedding") as progress:
+        services.reindexer.reindex(progress)
     print(
-        f"The store now uses {parts.encoder.embedder.name}. Start Slowwave again with that setting."
+        f"The store now uses {services.settings.embedder}. Start Slowwave again with that setting."
     )
 
 
 @app.command()
 def compact(data: Data = None) -> None:
     """Rewrite the store's files, so that no byte of what was erased is left."""
-    from slowwave_worker.manage.rebuilding import compact as rewrite
-
-    with _stores(data) as parts, _bar("Compacting") as progress:
-        rewrite(parts, progress)
+    with _stores(data) as services, _bar("Compacting") as progress:
+        services.reindexer.compact(progress)
     print("Compacted. Start Slowwave again.")

@@ -106,9 +106,10 @@ def counts(reply: "BaseModel", json: bool) -> None:
         for name, v in inner.items()
     }
     flat = {name: value for name, value in fields.items() if not isinstance(value, dict | list)}
-    rows = (
+    rows = [
         (name.replace("_", " "), "-" if v is None else v) for name, v in (flat | nested).items()
-    )
+    ]
+    rows += [("warning", warning) for warning in fields.get("warnings", ())]
     return table(("", ""), rows)
 
 

@@ -11,11 +11,8 @@ from fastapi.responses import StreamingResponse
 
 from slowwave import replies
 from slowwave.requests import ForUser, NewKey, Sweep
-from slowwave_api.http import access
 from slowwave_api.http.access import Admin
 from slowwave_api.http.errors import documented
-from slowwave_worker.manage import replay, status, sweeping, transfer
-from slowwave_worker.storage.redis.keyring import StoredKey, hash_of, new_secret
 
 router = APIRouter(tags=["admin"])
 
@@ -29,69 +26,63 @@ UserOrAll = Annotated[ForUser, Body(default_factory=ForUser)]
 @router.get("/status")
 def read_status(caller: Admin) -> replies.Status:
     """The tenant's backlog, parked work and use of the model."""
-    return status.status(caller.parts, caller.tenant)
+    return caller.services.monitor.status(caller.tenant)
 
 
 @router.post("/sweep")
 def sweep(caller: Admin, request: Annotated[Sweep, Body(default_factory=Sweep)]) -> replies.Swept:
     """Run what beat runs, and wait. A dry run changes nothing, and may look ahead."""
-    return sweeping.sweep(caller.parts, caller.tenant, request)
+    return caller.services.sweeper.sweep(caller.tenant, request)
 
 
 @router.post("/replay")
 def replay_parked(caller: Admin, request: UserOrAll) -> replies.Queued:
     """Queue parked work again."""
-    return replies.Queued(turns=replay.replay(caller.parts, caller.tenant, request.user_id))
+    return replies.Queued(turns=caller.services.replayer.replay(caller.tenant, request.user_id))
 
 
 @router.post("/redistil")
 def redistil(caller: Admin, request: UserOrAll) -> replies.Queued:
     """Queue the turns that the distiller now in use has not read."""
-    return replies.Queued(turns=replay.redistil(caller.parts, caller.tenant, request.user_id))
+    return replies.Queued(
+        turns=caller.services.redistiller.redistil(caller.tenant, request.user_id)
+    )
 
 
 @router.get("/parked")
 def list_parked(caller: Admin, request: Annotated[ForUser, Query()]) -> replies.ParkedWork:
     """The work that is parked, and why."""
-    found = sorted(caller.parts.parking.scan(caller.tenant, request.user_id), key=lambda w: w.at)
-    return replies.ParkedWork(
-        parked=[replies.Parked.model_validate(w, from_attributes=True) for w in found]
-    )
+    return caller.services.replayer.parked(caller.tenant, request.user_id)
 
 
 @router.delete("/parked/{id}", responses=documented(404))
 def discard_parked(caller: Admin, id: str) -> replies.Done:
     """Throw away one piece of parked work."""
-    replay.discard(caller.parts, caller.tenant, id)
+    caller.services.replayer.discard(caller.tenant, id)
     return replies.Done()
 
 
 @router.post("/keys", status_code=201)
 def create_key(caller: Admin, request: NewKey) -> replies.Key:
     """Make a key. Only the server's admin key may make one for another tenant."""
-    tenant, secret = request.tenant or caller.tenant, new_secret()
+    tenant = request.tenant or caller.tenant
+    if caller.is_temporary:
+        raise HTTPException(403, "making a key takes a permanent admin key, not a sign-in link")
     if caller.reach not in (None, tenant):
         raise HTTPException(403, "only the server's admin key makes keys for other tenants")
-    key = StoredKey(hash_of(secret), tenant, request.scopes, request.name, caller.parts.clock())
-    caller.parts.keyring.add(key)
-    return replies.Key.model_validate(key, from_attributes=True).model_copy(
-        update={"secret": secret}
-    )
+    return caller.services.keys.create(tenant, request)
 
 
 @router.get("/keys")
 def list_keys(caller: Admin) -> replies.Keys:
     """The tenant's keys; for the server's admin key, everyone's."""
-    keys = [key for key in caller.parts.keyring.all(caller.reach) if key.scopes]
-    return replies.Keys(
-        keys=[replies.Key.model_validate(key, from_attributes=True) for key in keys]
-    )
+    return caller.services.keys.all(caller.reach)
 
 
 @router.delete("/keys/{id}", responses=documented(404))
 def revoke_key(caller: Admin, id: str) -> replies.Done:
     """Revoke a key, at once and on every process."""
-    caller.parts.keyring.revoke(caller.reach, id)
+    caller.services.keys.revoke(caller.reach, id)
     return replies.Done()
 
 
@@ -102,14 +93,14 @@ def sign_in(caller: Admin) -> replies.SignIn:
         raise HTTPException(
             403, "this takes the server's admin key; paste any other into the console"
         )
-    return access.sign_in(caller.parts)
+    return caller.services.keys.sign_in()
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: AS_LINES})
 def export(caller: Admin, request: Annotated[ForUser, Query()]) -> StreamingResponse:
     """One user's records, or the tenant's; for the server's admin key, every tenant's."""
     tenant = caller.tenant if request.user_id else caller.reach
-    lines = transfer.export(caller.parts, tenant, request.user_id)
+    lines = caller.services.exporter.export(tenant, request.user_id)
     pieces: Iterator[bytes] = iter(
         lambda: msgspec.json.Encoder().encode_lines(islice(lines, 500)), b""
     )
@@ -120,5 +111,7 @@ def export(caller: Admin, request: Annotated[ForUser, Query()]) -> StreamingResp
 @router.post("/restore", openapi_extra={"requestBody": AS_LINES})
 async def restore(caller: Admin, request: Request, first_line: int = 1) -> replies.Restored:
     """Restore whole lines of an export. What the store has, or has forgotten, is left alone."""
-    body = await request.body()
-    return await asyncio.to_thread(transfer.restore, caller.parts, caller.reach, body, first_line)
+    body, restore = await request.body(), caller.services.restorer.restore
+    return await asyncio.to_thread(
+        restore, caller.reach, body, first_line, may_add_keys=not caller.is_temporary
+    )

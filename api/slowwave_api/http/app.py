@@ -11,16 +11,15 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from redis import RedisError
 from starlette.exceptions import HTTPException
 
 from slowwave.replies import Done
 from slowwave_api.http import admin, chat, errors, memories
 from slowwave_api.http.gate import Gate
-from slowwave_worker.manage.status import Metrics
-from slowwave_worker.parts import Parts
+from slowwave_worker.bootstrap import Services
+from slowwave_worker.errors import Unavailable
 
-SAVE_METERS_S = 1
+SAVE_METRICS_S = 1
 
 
 class Api(FastAPI):
@@ -34,16 +33,16 @@ class Api(FastAPI):
         return spec
 
 
-def create_app(parts: Parts) -> FastAPI:
-    async def save_meters() -> None:
+def create_app(services: Services) -> FastAPI:
+    async def save_metrics() -> None:
         while True:
-            await asyncio.sleep(SAVE_METERS_S)
-            with suppress(RedisError):
-                await asyncio.to_thread(parts.meters.save)
+            await asyncio.sleep(SAVE_METRICS_S)
+            with suppress(Unavailable):
+                await asyncio.to_thread(services.metrics.save)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        saving = asyncio.create_task(save_meters())
+        saving = asyncio.create_task(save_metrics())
         yield
         saving.cancel()
 
@@ -58,7 +57,7 @@ def create_app(parts: Parts) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError), errors.handle),
     )
-    app.add_middleware(Gate, parts=parts)
+    app.add_middleware(Gate, services=services)
     for routes in (chat, memories, admin):
         app.include_router(
             routes.router, prefix="/v1", responses=errors.documented(400, 401, 403, 413, 422, 503)
@@ -72,8 +71,7 @@ def create_app(parts: Parts) -> FastAPI:
     @app.get("/readyz", tags=["health"], responses=errors.documented(503))
     def readyz() -> Done:
         """Redis and Qdrant both answer."""
-        parts.redis.ping()
-        parts.store.ping()
+        services.ping()
         return Done()
 
     @app.get(
@@ -84,7 +82,7 @@ def create_app(parts: Parts) -> FastAPI:
     )
     def metrics() -> Response:
         """Prometheus metrics: the totals of every process, with no tenant or user in them."""
-        return Response(generate_latest(Metrics(parts)), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(services.monitor), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:

@@ -2,40 +2,38 @@
 
 import asyncio
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
-from redis import RedisError
 from starlette.background import BackgroundTask
 
 from slowwave.replies import Flushed, Published, Recalled
 from slowwave.requests import Flush, Publish, Recall
+from slowwave_api.http import threads
 from slowwave_api.http.access import Publisher, Reader
 from slowwave_api.http.errors import documented
-from slowwave_worker.domain.ids import Owner, digest
-from slowwave_worker.ingest import intake
-from slowwave_worker.jobs import jobs
-from slowwave_worker.parts import Parts
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.errors import Unavailable
 from slowwave_worker.recall.recall import Recollection
 
 router = APIRouter(tags=["chat"])
 
-FLUSH_POLL_S = 0.01
-# Recall has threads of its own, so that a hung Qdrant cannot use up those of publishing.
-recalling = ThreadPoolExecutor(8, "recall")
+SHORTEST_POLL_S, LONGEST_POLL_S = 0.01, 0.25
+POLLS_PER_WAIT = 50
+RESCUE_S = 1
 
 
 @router.post("/turns", status_code=202, response_model=Published, responses=documented(409, 429))
 async def publish(caller: Publisher, request: Publish) -> Response:
     """Accept turns. They are durable when this answers, and recallable a moment later."""
-    parts = caller.parts
-    reply = await asyncio.to_thread(
-        intake.publish, parts, caller.tenant, request, caller.request_id
+    services = caller.services
+    reply = await threads.publishing.run(
+        services.publisher.publish, caller.tenant, request, caller.request_id
     )
-    wake = BackgroundTask(parts.wake, "index") if reply.accepted else None
-    return Response(reply.model_dump_json(), 202, media_type="application/json", background=wake)
+    notify = BackgroundTask(threads.publishing.run, services.dispatcher.notify, "index")
+    after = notify if reply.accepted else None
+    return Response(reply.model_dump_json(), 202, media_type="application/json", background=after)
 
 
 @router.post("/flush", responses={202: {"model": Flushed, "description": "Not done in time."}})
@@ -43,37 +41,38 @@ async def flush(
     caller: Publisher, response: Response, request: Annotated[Flush, Body(default_factory=Flush)]
 ) -> Flushed:
     """Wait until all that has been published is indexed, and distilled or parked."""
-    scope, start = (caller.parts, caller.tenant, request.user_id), time.monotonic()
-    waiting = jobs.flush(*scope)
+    flusher, start = caller.services.flusher, time.monotonic()
+    waiting = flusher.flush(caller.tenant, request.user_id)
     while not (done := bool(await asyncio.to_thread(next, waiting, True))):
         if (waited := time.monotonic() - start) >= request.timeout_s:
             response.status_code = 202
             break
-        await asyncio.sleep(min(max(FLUSH_POLL_S, waited / 50), 0.25))
-    return await asyncio.to_thread(jobs.outstanding, *scope, done=done)
+        await asyncio.sleep(min(max(SHORTEST_POLL_S, waited / POLLS_PER_WAIT), LONGEST_POLL_S))
+    return await asyncio.to_thread(flusher.outstanding, caller.tenant, request.user_id, done=done)
 
 
 @router.post("/recall", response_model=Recalled)
 async def recall(caller: Reader, request: Recall) -> Response:
     """The memories that bear on a query. At the mode's deadline, whatever is ready."""
-    parts, start = caller.parts, time.perf_counter()
-    asked = Recollection(
-        Owner(caller.tenant, request.user_id), request, parts.settings, parts.clock()
-    )
-    gathering = recalling.submit(asked.gather, parts.store, parts.sessions, parts.encoder)
+    recaller, start = caller.services.recaller, time.perf_counter()
+    asked = recaller.begin(Owner(caller.tenant, request.user_id), request)
+    await _gather_in_time(asked)
+    reply = asked.reply()
+    caller.services.metrics.observe("recall", time.perf_counter() - start)
+    used = asked.used(reply)
+    after = BackgroundTask(recaller.count_uses, asked.owner, request.session_id, used)
+    body = reply.model_dump_json()
+    return Response(body, media_type="application/json", background=after if used else None)
+
+
+async def _gather_in_time(asked: Recollection) -> None:
+    """A late reply may lack memories. It never lacks the constraints: an allergy is one."""
     with suppress(TimeoutError):
         async with asyncio.timeout(asked.budget.deadline_ms / 1000):
-            await asyncio.wrap_future(gathering)
-    reply = asked.reply()
-    parts.meters.observe("recall", time.perf_counter() - start)
-    used = asked.used(reply)
-    count = (
-        BackgroundTask(_count_uses, parts, asked.owner, request.session_id, used) if used else None
-    )
-    return Response(reply.model_dump_json(), media_type="application/json", background=count)
-
-
-def _count_uses(parts: Parts, owner: Owner, session_id: str | None, ids: list[str]) -> None:
-    asker = digest(session_id, size=6) if session_id else str(parts.clock().date())
-    with suppress(RedisError):
-        parts.backlog.add_uses(owner.key, ids, asker, parts.seconds())
+            await threads.recalling.run(asked.gather)
+    if asked.essentials is None:
+        try:
+            async with asyncio.timeout(RESCUE_S):
+                await threads.rescuing.run(asked.read_essentials)
+        except TimeoutError:
+            raise Unavailable("qdrant", "did not give the user's constraints in time") from None

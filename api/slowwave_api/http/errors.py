@@ -5,7 +5,6 @@ from http import HTTPStatus
 import structlog
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
-from redis import RedisError
 from starlette.exceptions import HTTPException
 
 from slowwave.problems import explain
@@ -24,7 +23,7 @@ MEANINGS = {
     413: "The body is too large.",
     422: "A field is wrong; `field` names it.",
     429: "The backlog is full. Honour `Retry-After`.",
-    503: "Redis, Qdrant or the embedder is down; `message` names it.",
+    503: "Redis, Qdrant or the embedder is down or full; `message` names it.",
 }
 
 
@@ -42,14 +41,14 @@ def _classify(error: Exception) -> tuple[int, str, str | None]:
         case errors.Invalid():
             status = 409 if isinstance(error, errors.Conflict) else 422
             return status, f"{error.field}: {error}", error.field
+        case errors.Forbidden():
+            return 403, str(error), None
         case errors.NotFound():
             return 404, str(error), None
         case errors.BacklogFull():
             return 429, str(error), None
-        case errors.Unavailable() | errors.Misconfigured() | errors.Rejected():
+        case errors.Unavailable() | errors.Misconfigured() | errors.Rejected() | errors.Contended():
             return 503, str(error), None
-        case RedisError():
-            return 503, f"redis is not answering ({type(error).__name__})", None
     log.error("request_failed", exc_info=(type(error), error, None))
     return 500, "an internal error: the server's log has it, under this request_id", None
 

@@ -1,6 +1,7 @@
-"""What every request passes first: an id, the key check, and the limit on its size."""
+"""What every request passes first: an id, the key check, and the limits on its size."""
 
 import re
+from typing import Any
 from uuid import uuid4
 
 from fastapi import HTTPException
@@ -10,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from slowwave import limits
 from slowwave_api.http.access import identify
 from slowwave_api.http.errors import reply_to
-from slowwave_worker.parts import Parts
+from slowwave_worker.bodies import refuse_too_many_values
+from slowwave_worker.bootstrap import Services
 
 REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 SAFETY_HEADERS = [
@@ -25,10 +27,29 @@ def _refuse_if_too_large(size: int) -> None:
         raise HTTPException(413, f"body: larger than {limits.BODY_BYTES:,} bytes")
 
 
+async def _checked(scope: Scope, receive: Receive) -> Receive:
+    """Read the whole body within its limits, and offer it again."""
+    body = bytearray()
+    message: dict[str, Any] = {"more_body": True}
+    while message.get("more_body"):
+        message = dict(await receive())
+        body += message.get("body", b"")
+        _refuse_if_too_large(len(body))
+    whole = bytes(body)
+    if scope["path"] != "/v1/restore":  # its lines are checked one by one
+        refuse_too_many_values(whole)
+    unread = [message | {"body": whole}]
+
+    async def replayed() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replayed
+
+
 class Gate:
-    def __init__(self, app: ASGIApp, parts: Parts) -> None:
+    def __init__(self, app: ASGIApp, services: Services) -> None:
         self._app = app
-        self._parts = parts
+        self._services = services
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -36,14 +57,7 @@ class Gate:
         headers = Headers(scope=scope)
         given = headers.get("x-request-id", "")
         request_id = scope["request_id"] = given if REQUEST_ID.fullmatch(given) else uuid4().hex
-        received, answering = 0, False
-
-        async def counted() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            _refuse_if_too_large(received)
-            return message
+        answering = False
 
         async def stamped(message: Message) -> None:
             nonlocal answering
@@ -56,11 +70,12 @@ class Gate:
         try:
             if scope["path"].startswith("/v1/"):
                 authorization = headers.get("authorization", "")
-                scope["caller"] = await identify(self._parts, authorization, request_id)
+                scope["caller"] = await identify(self._services, authorization, request_id)
                 _refuse_if_too_large(int(headers.get("content-length", 0)))
                 # Every body is JSON, whatever `curl -d` calls it.
                 scope["headers"] = [(b"content-type", b"application/json"), *scope["headers"]]
-            await self._app(scope, counted, stamped)
+                receive = await _checked(scope, receive)
+            await self._app(scope, receive, stamped)
         except Exception as error:  # noqa: BLE001
             reply = reply_to(error, request_id)
             if not answering:

@@ -14,7 +14,7 @@ from slowwave.requests import PROMPT_ROLES, Message
 from slowwave_api.imports.files import Bad, Progress, values
 from slowwave_api.imports.formats import Conversation, conversations
 from slowwave_worker.batching import batched
-from slowwave_worker.distil.prompt import estimate_tokens
+from slowwave_worker.distil.model.prompt import estimate_tokens
 from slowwave_worker.domain.ids import digest
 from slowwave_worker.errors import Invalid
 

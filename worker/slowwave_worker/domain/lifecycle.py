@@ -2,12 +2,17 @@
 
 import math
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from slowwave.fields import State
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
+
+R = TypeVar("R", bound=Record)
 
 AT_ONCE = datetime(1900, 1, 1, tzinfo=UTC)
 DAY_S = 86_400
@@ -20,7 +25,7 @@ def seconds_since(moment: datetime, now: datetime) -> float:
 
 def repeats(record: Record) -> int:
     """How many further sessions the user has said it in."""
-    if len(record.sources) < 2 or record.kind == "episode":
+    if not isinstance(record, Statement) or len(record.sources) < 2:
         return 0
     first = record.sources[0].session_id
     return len({source.session_id for source in record.sources if source.by_user} - {first})
@@ -68,9 +73,9 @@ def old_enough_at(record: Record, policy: Policy) -> datetime:
 
 
 def promotes_at(record: Record, policy: Policy) -> datetime | None:
-    if record.kind == "turn" or record.tier != "episodic" or record.valid_until:
+    if isinstance(record, Turn) or record.tier != "episodic" or record.valid_until:
         return None
-    if record.shelved_at or promotion_score(record, policy) < policy.promotion_threshold:
+    if record.made_dormant_at or promotion_score(record, policy) < policy.promotion_threshold:
         return None
     return old_enough_at(record, policy)
 
@@ -79,8 +84,8 @@ def fades_at(record: Record, policy: Policy) -> datetime | None:
     """When it becomes dormant if nothing touches it again."""
     if record.tier == "semantic" or record.pinned:
         return None
-    if record.shelved_at:
-        return record.shelved_at
+    if record.made_dormant_at:
+        return record.made_dormant_at
     if record.importance >= policy.lasting_importance:
         return None
     seconds = -math.log(policy.dormant_strength) * _decay_s(record, policy)
@@ -93,9 +98,9 @@ def leaves_working_at(record: Record, policy: Policy) -> datetime:
 
 def expires_at(record: Record, policy: Policy) -> datetime | None:
     """When retention deletes it, counted from the sweep that made it dormant."""
-    if policy.retention_days is None or record.dormant_at is None:
+    if policy.retention_days is None or record.dormant_since is None:
         return None
-    return record.dormant_at + timedelta(days=policy.retention_days)
+    return record.dormant_since + timedelta(days=policy.retention_days)
 
 
 def is_pattern(record: Record, policy: Policy) -> bool:
@@ -106,9 +111,9 @@ def has_come(moment: datetime | None, now: datetime) -> bool:
     return moment is not None and moment <= now
 
 
-def advance(record: Record, policy: Policy, now: datetime) -> Record:
+def advance(record: R, policy: Policy, now: datetime) -> R:
     """The record as it stands at `now`. The sweep stores this; ranking works it out afresh."""
-    if record.kind == "turn":
+    if isinstance(record, Turn):
         aged = has_come(leaves_working_at(record, policy), now)
         record = replace(record, tier="episodic" if aged else "working")
     if is_pattern(record, policy):
@@ -116,19 +121,19 @@ def advance(record: Record, policy: Policy, now: datetime) -> Record:
     if has_come(promotes_at(record, policy), now):
         record = replace(record, tier="semantic")
     faded = has_come(fades_at(record, policy), now)
-    return replace(record, dormant_at=(record.dormant_at or now) if faded else None)
+    return replace(record, dormant_since=(record.dormant_since or now) if faded else None)
 
 
 def due_at(record: Record, policy: Policy) -> datetime | None:
     """The first moment at which a sweep would change or delete the record."""
     fades = fades_at(record, policy)
-    woken = record.dormant_at is not None and not has_come(fades, record.dormant_at)
+    woken = record.dormant_since is not None and not has_come(fades, record.dormant_since)
     if woken or is_pattern(record, policy):
         return AT_ONCE
     moments = (
         leaves_working_at(record, policy) if record.tier == "working" else None,
         promotes_at(record, policy),
-        expires_at(record, policy) if record.dormant_at else fades,
+        expires_at(record, policy) if record.dormant_since else fades,
     )
     return min(filter(None, moments), default=None)
 
@@ -138,23 +143,25 @@ def changes(before: Record, after: Record) -> list[str]:
     steps = {
         f"to_{after.tier}": before.tier != after.tier and after.tier != "working",
         "to_pattern": before.type != after.type,
-        "to_dormant": not before.dormant_at and after.dormant_at,
-        "woken": before.dormant_at and not after.dormant_at,
+        "to_dormant": not before.dormant_since and after.dormant_since,
+        "woken": before.dormant_since and not after.dormant_since,
     }
     return [name for name, taken in steps.items() if taken]
 
 
 def status(record: Record, now: datetime) -> State:
-    return "superseded" if record.is_outdated(now) else "dormant" if record.dormant_at else "active"
-
-
-def wake(record: Record, now: datetime) -> Record:
-    return replace(
-        record, used_at=max(now, record.used_at or now), dormant_at=None, shelved_at=None
+    return (
+        "superseded" if record.is_outdated(now) else "dormant" if record.dormant_since else "active"
     )
 
 
-def use(record: Record, asker: str, now: datetime) -> Record:
+def wake(record: R, now: datetime) -> R:
+    return replace(
+        record, used_at=max(now, record.used_at or now), dormant_since=None, made_dormant_at=None
+    )
+
+
+def use(record: R, asker: str, now: datetime) -> R:
     """Count a use, once for each asker, so that being returned cannot feed itself."""
     if asker in record.askers:
         return record
@@ -162,7 +169,7 @@ def use(record: Record, asker: str, now: datetime) -> Record:
     return replace(wake(record, now), uses=record.uses + 1, askers=askers)
 
 
-def cite(record: Record, by: Record) -> Record:
+def cite(record: R, by: Record) -> R:
     if by.id in record.cited_by or by.id == record.id:
         return record
     cited_at = max(by.said_at, record.cited_at or by.said_at)

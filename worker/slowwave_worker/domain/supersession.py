@@ -1,6 +1,6 @@
 """Which statements are the same, and which one gives way to which.
 
-Nothing here depends on the order of arrival. `settle` replays every time that anything was said,
+Nothing here depends on the order of arrival. `resolve` replays every time that anything was said,
 oldest first, so adding, forgetting and restoring a statement are all the same operation.
 """
 
@@ -13,8 +13,9 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from slowwave_worker.domain.base import Source
 from slowwave_worker.domain.ids import new_id
-from slowwave_worker.domain.record import Record, Source
+from slowwave_worker.domain.statement import Statement
 from slowwave_worker.language import dates, text
 
 LIST_BREAK = re.compile(r",| and | or ")
@@ -22,26 +23,26 @@ LIST_BREAK = re.compile(r",| and | or ")
 terms = lru_cache(maxsize=4096)(text.terms)
 
 
-def topic(record: Record) -> tuple[str, str]:
+def topic(statement: Statement) -> tuple[str, str]:
     """What a statement speaks of: its subject and its attribute."""
-    return (record.subject or "").casefold(), " ".join(sorted(terms(record.attribute or "")))
+    return (statement.subject or "").casefold(), " ".join(sorted(terms(statement.attribute or "")))
 
 
-def gist(record: Record) -> frozenset[str]:
-    said = record.value or record.text
+def gist(statement: Statement) -> frozenset[str]:
+    said = statement.value or statement.text
     return terms(said) or frozenset([said.casefold()])
 
 
-def are_comparable(one: Record, other: Record) -> bool:
+def are_comparable(one: Statement, other: Statement) -> bool:
     """Whether two statements could be the same one, however they are worded."""
     return (
         topic(one)[0] == topic(other)[0]
         and (one.kind == "note") == (other.kind == "note")
-        and (one.negated, one.passing) == (other.negated, other.passing)
+        and (one.negated, one.temporary) == (other.negated, other.temporary)
     )
 
 
-def are_same(one: Record, other: Record) -> bool:
+def are_same(one: Statement, other: Statement) -> bool:
     if not are_comparable(one, other):
         return False
     if one.text.casefold() == other.text.casefold():
@@ -53,12 +54,12 @@ def are_same(one: Record, other: Record) -> bool:
     return one.exclusive or other.exclusive or not text.differ_in_particulars(one.text, other.text)
 
 
-def _parts(record: Record) -> list[str]:
-    return LIST_BREAK.split(record.value or "")
+def _items(statement: Statement) -> list[str]:
+    return LIST_BREAK.split(statement.value or "")
 
 
-def supersedes(later: Record, earlier: Record) -> bool:
-    if later.passing:
+def supersedes(later: Statement, earlier: Statement) -> bool:
+    if later.temporary:
         return False
     if earlier.id in later.replaces or later.id in earlier.replaces:
         return True
@@ -68,24 +69,24 @@ def supersedes(later: Record, earlier: Record) -> bool:
         return False
     if later.negated and not earlier.negated:
         # Taking back one item of a list leaves the others standing.
-        items = [] if earlier.exclusive else filter(None, map(terms, _parts(earlier)))
+        items = [] if earlier.exclusive else filter(None, map(terms, _items(earlier)))
         return gist(later) <= gist(earlier) and all(item & gist(later) for item in items)
     if earlier.negated and not later.negated and gist(later) == gist(earlier):
         return True
-    # A standing limit is lifted on purpose, never by a passing remark of another kind.
+    # A constraint is lifted on purpose, never by a passing remark of another kind.
     outranked = earlier.kind != "constraint" or later.kind == "constraint"
     # "Portland" says no more than "Portland, Maine" did.
-    differs = gist(later) not in (gist(earlier), terms(_parts(earlier)[0]))
+    differs = gist(later) not in (gist(earlier), terms(_items(earlier)[0]))
     return later.exclusive and not later.negated and outranked and differs
 
 
 @dataclass(eq=False)
-class _Spell:
-    """One unbroken time during which a statement held."""
+class _Interval:
+    """A validity interval: one unbroken time during which a statement held."""
 
-    origins: list[Record]
+    origins: list[Statement]
     sources: dict[str, Source] = field(default_factory=dict)
-    successor: "_Spell | None" = None
+    successor: "_Interval | None" = None
     ended: datetime | None = None
     id: str = ""
 
@@ -93,81 +94,90 @@ class _Spell:
     def ends(self) -> datetime | None:
         return max((origin.ends for origin in self.origins if origin.ends), default=None)
 
-    def takes(self, record: Record, at: datetime) -> bool:
-        if record in self.origins:
+    def takes(self, statement: Statement, at: datetime) -> bool:
+        if statement in self.origins:
             return True
-        return (self.ends is None or at <= self.ends) and are_same(self.origins[0], record)
+        return (self.ends is None or at <= self.ends) and are_same(self.origins[0], statement)
 
 
-def _mentions(records: Sequence[Record]) -> list[tuple[datetime, Record, Source | None]]:
+def _mentions(statements: Sequence[Statement]) -> list[tuple[datetime, Statement, Source | None]]:
     """Every time that each was said, in order. What has no date comes before all that has."""
-    mentions: list[tuple[datetime, Record, Source | None]] = []
-    for record in records:
-        for source in record.sources or [None]:
-            said = source.at if source else record.at
-            mentions.append((max(said, record.restored_at or said), record, source))
+    mentions: list[tuple[datetime, Statement, Source | None]] = []
+    for statement in statements:
+        for source in statement.sources or [None]:
+            said = source.at if source else statement.at
+            mentions.append((max(said, statement.restored_at or said), statement, source))
 
-    def order(mention: tuple[datetime, Record, Source | None]) -> tuple[bool, datetime, str]:
-        at, record, source = mention
-        dated = not (source and source.undated) or record.restored_at is not None
-        return dated, at, source.turn if source else ""
+    def order(mention: tuple[datetime, Statement, Source | None]) -> tuple[bool, datetime, str]:
+        at, statement, source = mention
+        dated = not (source and source.undated) or statement.restored_at is not None
+        return dated, at, source.turn_id if source else ""
 
     return sorted(mentions, key=order)
 
 
-def settle(records: Sequence[Record]) -> list[Record]:
-    """Merge repeats and link each statement to its successor. Earlier records keep their ids."""
-    spells: list[_Spell] = []
-    worded: dict[object, list[_Spell]] = defaultdict(list)  # by text and by gist
-    linked = {id for record in records if record.replaces for id in (record.id, *record.replaces)}
-    for at, record, source in _mentions(records):
-        wordings = worded[record.text.casefold()], worded[gist(record)]
-        alike = [spell for found in wordings for spell in found if spell.successor is None]
-        spell = next((spell for spell in alike if spell.takes(record, at)), None)
-        if spell is None:
-            spell = _Spell([record])
-            spells.append(spell)
-        elif source and not source.by_user and record not in spell.origins:
+def resolve(statements: Sequence[Statement]) -> list[Statement]:
+    """Merge repeats and link each statement to its successor. Earlier statements keep their ids."""
+    intervals: list[_Interval] = []
+    worded: dict[object, list[_Interval]] = defaultdict(list)  # by text and by gist
+    linked = {
+        id
+        for statement in statements
+        if statement.replaces
+        for id in (statement.id, *statement.replaces)
+    }
+    for at, statement, source in _mentions(statements):
+        wordings = worded[statement.text.casefold()], worded[gist(statement)]
+        alike = [interval for found in wordings for interval in found if interval.successor is None]
+        interval = next((interval for interval in alike if interval.takes(statement, at)), None)
+        if interval is None:
+            interval = _Interval([statement])
+            intervals.append(interval)
+        elif source and not source.by_user and statement not in interval.origins:
             continue  # the assistant repeating a memory is no reference to it
-        if record not in spell.origins:
-            spell.origins.append(record)
+        if statement not in interval.origins:
+            interval.origins.append(statement)
         if source:
-            spell.sources.setdefault(source.turn, source)
+            interval.sources.setdefault(source.turn_id, source)
         for found in wordings:
-            found[:] = dict.fromkeys([*(s for s in found if s.successor is None), spell])
+            found[:] = dict.fromkeys([*(s for s in found if s.successor is None), interval])
         # A plain statement can only overturn its own denial, which is worded alike.
-        for rival in spells if record.exclusive or record.negated or record.id in linked else alike:
-            stands = rival is not spell and rival.successor is None
-            if stands and any(supersedes(record, old) for old in rival.origins):
-                rival.successor, rival.ended = spell, max(at, rival.origins[0].at)
+        for rival in (
+            intervals
+            if statement.exclusive or statement.negated or statement.id in linked
+            else alike
+        ):
+            stands = rival is not interval and rival.successor is None
+            if stands and any(supersedes(statement, old) for old in rival.origins):
+                rival.successor, rival.ended = interval, max(at, rival.origins[0].at)
 
-    rank = {record.id: place for place, record in enumerate(records)}
+    rank = {statement.id: place for place, statement in enumerate(statements)}
     taken: set[str] = set()
-    for spell in spells:
-        spell.origins.sort(key=lambda origin: rank[origin.id])
-        spell.id = next((o.id for o in spell.origins if o.id not in taken), None) or new_id()
-        taken.add(spell.id)
-    return [_as_record(spell) for spell in spells]
+    for interval in intervals:
+        interval.origins.sort(key=lambda origin: rank[origin.id])
+        interval.id = next((o.id for o in interval.origins if o.id not in taken), None) or new_id()
+        taken.add(interval.id)
+    return [_as_statement(interval) for interval in intervals]
 
 
-def _as_first_said(record: Record, first: Source) -> Record:
+def _as_first_said(statement: Statement, first: Source) -> Statement:
     """Words like "last week" hold only beside their own date, so the earliest wording is kept."""
     happened = () if first.undated else dates.periods(first.quote, first.at.date())
-    return replace(record, text=first.wording, happened=happened)
+    return replace(statement, text=first.wording, happened=happened)
 
 
-def _as_record(spell: _Spell) -> Record:
-    origins = spell.origins
-    main = next((origin for origin in origins if origin.id == spell.id), origins[0])
-    sources = tuple(sorted(spell.sources.values(), key=lambda source: source.at))
+def _as_statement(interval: _Interval) -> Statement:
+    origins = interval.origins
+    main = next((origin for origin in origins if origin.id == interval.id), origins[0])
+    sources = tuple(sorted(interval.sources.values(), key=lambda source: source.at))
     given = [origin for origin in origins if origin.importance_given]
-    is_limit = any(origin.kind == "constraint" for origin in origins)
+    is_constraint = any(origin.kind == "constraint" for origin in origins)
     if sources and main.sources and not main.revisions and sources[0] != main.sources[0]:
         main = _as_first_said(main, sources[0])
     return replace(
         main,
-        id=spell.id,
-        kind="constraint" if is_limit else main.kind,
+        id=interval.id,
+        kind="constraint" if is_constraint else main.kind,
         at=min([s.at for s in sources[:1]] + [o.at for o in origins if not o.sources]),
         sources=sources,
         importance=max(origin.importance for origin in given or origins),
@@ -176,39 +186,33 @@ def _as_record(spell: _Spell) -> Record:
         uses=max(origin.uses for origin in origins),
         exclusive=any(origin.exclusive for origin in origins),
         replaces=tuple(dict.fromkeys(old for origin in origins for old in origin.replaces)),
-        ends=spell.ends,
-        superseded_by=spell.successor and spell.successor.id,
-        superseded_at=spell.ended,
+        ends=interval.ends,
+        superseded_by=interval.successor and interval.successor.id,
+        superseded_at=interval.ended,
     )
 
 
-def without_turns(records: Iterable[Record], turn_ids: Collection[str]) -> list[Record]:
+def without_turns(statements: Iterable[Statement], turn_ids: Collection[str]) -> list[Statement]:
     """The statements as they would be had these turns never been said."""
     remaining = []
-    for record in records:
+    for statement in statements:
         # One wording drawn from several turns of a session may hold the words of any of them.
-        lost = {(s.session_id, s.wording) for s in record.sources if s.turn in turn_ids}
+        lost = {(s.session_id, s.wording) for s in statement.sources if s.turn_id in turn_ids}
         sources = tuple(
             source
-            for source in record.sources
-            if source.turn not in turn_ids
+            for source in statement.sources
+            if source.turn_id not in turn_ids
             and (source.wording == source.quote or (source.session_id, source.wording) not in lost)
         )
-        if len(sources) == len(record.sources):
-            remaining.append(record)
+        if len(sources) == len(statement.sources):
+            remaining.append(statement)
         elif sources:
             # A correction stands, but the wordings that it replaced may be these turns'.
-            blanked = tuple(replace(old, text="") for old in record.revisions)
+            blanked = tuple(replace(old, text="") for old in statement.revisions)
             reworded = (
-                replace(record, revisions=blanked)
+                replace(statement, revisions=blanked)
                 if blanked
-                else _as_first_said(record, sources[0])
+                else _as_first_said(statement, sources[0])
             )
             remaining.append(replace(reworded, sources=sources, at=sources[0].at))
     return remaining
-
-
-def held_at(record: Record, moment: datetime) -> bool:
-    """Whether a statement was in the profile at that moment."""
-    until = record.valid_until
-    return record.at <= moment and (until is None or moment < until)

@@ -1,18 +1,17 @@
-"""Text to everything that search needs of it: dense and BM25 vectors, and two small sketches."""
+"""Text to vectors: for a record, a passage at a time; and for a query."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from qdrant_edge import Bm25, Bm25Config, SparseVector, TokenizerType
 
 from slowwave_worker.encoders.embedders import Embedder, Embedding, Floats, unit
-from slowwave_worker.language.text import is_small_talk, passage_starts
+from slowwave_worker.language.text import is_small_talk, passage_spans
 
+ALL = slice(None)
 # Questions with their answers, on unrelated subjects: they show what a model's cosines mean.
-PROBES = (
+CALIBRATION_PAIRS = (
     ("Where did I park the car?", "I left the car on level three of the station garage."),
     ("What is my sister's job?", "My sister started working as a vet last spring."),
     ("Which database do we use?", "We store the orders in Postgres."),
@@ -42,15 +41,15 @@ class Scale(NamedTuple):
 
 
 class Passage(NamedTuple):
+    number: int
     span: tuple[int, int]
     dense: Floats
-    sparse: SparseVector
     word_signs: bytes  # the signs of each word's vector, a bit apiece, for late interaction
 
 
-class Probe(NamedTuple):
+class QueryVectors(NamedTuple):
+    text: str
     dense: Floats
-    sparse: SparseVector | None = None
     words: Floats | None = None
 
 
@@ -60,45 +59,43 @@ class Encoder:
         self.identity = f"{embedder.identity} {passage_prefix}".strip()
         self._query_prefix = query_prefix
         self._passage_prefix = passage_prefix
-        config = Bm25Config(tokenizer=TokenizerType.Multilingual, ascii_folding=True, avg_len=30)
-        self._bm25 = Bm25(config)
 
     @cached_property
-    def _probe_cosines(self) -> tuple[Floats, int]:
-        texts = [self._query_prefix + question for question, _ in PROBES]
-        texts += [self._passage_prefix + answer for _, answer in PROBES]
+    def _calibration(self) -> tuple[Floats, int]:
+        """The cosine of each question with each answer, and the vectors' length."""
+        texts = [self._query_prefix + question for question, _ in CALIBRATION_PAIRS]
+        texts += [self._passage_prefix + answer for _, answer in CALIBRATION_PAIRS]
         questions, answers = np.split(np.array([e.vector for e in self.embedder.embed(texts)]), 2)
         return questions @ answers.T, answers.shape[1]
 
     @property
     def dimensions(self) -> int:
-        return self._probe_cosines[1]
+        _, dimensions = self._calibration
+        return dimensions
 
     @cached_property
     def scale(self) -> Scale:
-        cosines = self._probe_cosines[0]
+        cosines, _ = self._calibration
         unrelated = float(cosines[~np.eye(len(cosines), dtype=bool)].mean())
         return Scale(unrelated, max(float(cosines.diagonal().mean()), unrelated + 0.01))
 
-    def passages(self, texts: Sequence[str]) -> dict[str, list[Passage]]:
+    def passages(self, texts: Sequence[str], which: slice = ALL) -> dict[str, list[Passage]]:
         """Each text's passages. Small talk has none: it is stored, and never searched for."""
         encoded: dict[str, list[Passage]] = {text: [] for text in texts}
         pieces = [
-            (text, span, text[slice(*span)])
+            (text, number, span)
             for text in encoded
             if not is_small_talk(text)
-            for span in pairwise([*passage_starts(text), len(text)])
+            for number, span in list(enumerate(passage_spans(text)))[which]
         ]
-        embeddings = self.embedder.embed([self._passage_prefix + piece for *_, piece in pieces])
-        for (text, span, piece), embedding in zip(pieces, embeddings, strict=True):
-            sparse = self._bm25.embed_document(piece)
-            encoded[text].append(Passage(span, embedding.vector, sparse, _signs(embedding)))
+        inputs = [self._passage_prefix + text[start:end] for text, _, (start, end) in pieces]
+        for (text, number, span), found in zip(pieces, self.embedder.embed(inputs), strict=True):
+            encoded[text].append(Passage(number, span, found.vector, _signs(found)))
         return encoded
 
-    def probe(self, query: str) -> Probe:
-        [(vector, words)] = self.embedder.embed([self._query_prefix + query])
-        usable = unit(words) if words is not None and len(words) else None
-        return Probe(vector, self._bm25.embed_query(query), usable)
+    def query(self, text: str) -> QueryVectors:
+        [(vector, words)] = self.embedder.embed([self._query_prefix + text])
+        return QueryVectors(text, vector, unit(words) if words is not None and len(words) else None)
 
 
 def _signs(embedding: Embedding) -> bytes:

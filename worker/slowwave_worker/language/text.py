@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
+from os.path import commonprefix
+
+import Stemmer
 
 PASSAGE_CHARS = 600
 
@@ -11,8 +15,11 @@ SENTENCE_END = re.compile(
 )
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-WORD = re.compile(rf"([^\W_{UNSPACED}]+)(?:['’][a-z]+)?")
-SUFFIX = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y|ic)$")
+# A word keeps the signs that make it another name: C, C++ and C#.
+WORD = re.compile(rf"([^\W_{UNSPACED}]+(?:[+#]{{1,2}}(?!\w))?)(?:['’][a-z]+)?")
+INFLECTION = re.compile(r"(?:ies|ied|ings?|ed|es|(?<!s)s|e|y)$")
+SNOWBALL = Stemmer.Stemmer("english", 0)
+STEMMER_VERSION = f"snowball {Stemmer.version()}"
 NUMBER = re.compile(
     r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b"
 )
@@ -67,9 +74,8 @@ def passage_starts(text: str, size: int = PASSAGE_CHARS) -> list[int]:
     return starts
 
 
-def passages(text: str) -> list[str]:
-    starts = passage_starts(text)
-    return [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+def passage_spans(text: str) -> list[tuple[int, int]]:
+    return list(pairwise([*passage_starts(text), len(text)]))
 
 
 def words(text: str) -> list[str]:
@@ -81,7 +87,13 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
-    return SUFFIX.sub("", word)
+    """The same for a word's inflections, and different for words that only share a root.
+
+    Snowball alone makes "animals" and "animation" one word, so what it cut is kept, uninflected.
+    """
+    root: str = SNOWBALL.stemWord(word)
+    cut = INFLECTION.sub("", word[len(commonprefix([word, root])) :])  # noqa: RUF071
+    return root if len(cut) < 2 else f"{root}-{cut}"
 
 
 def terms(text: str) -> frozenset[str]:

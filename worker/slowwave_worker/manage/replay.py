@@ -1,79 +1,100 @@
-"""Sending work round again: what was parked, and what an older distiller read."""
+"""Sending work round again: what was parked, and what another distiller read."""
 
 from collections.abc import Iterable
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass
 
-from redis.client import Pipeline
-
+from slowwave import replies
 from slowwave_worker.batching import batched
-from slowwave_worker.distil import consolidation
-from slowwave_worker.domain.ids import Owner
-from slowwave_worker.domain.lifecycle import has_come
-from slowwave_worker.errors import NotFound
-from slowwave_worker.ingest import intake
-from slowwave_worker.parts import Parts
-from slowwave_worker.storage.qdrant.points import TURNS
-from slowwave_worker.storage.redis.backlog import as_waiting
-from slowwave_worker.storage.redis.parking import PARKED, Parked
+from slowwave_worker.domain.clock import Clock
+from slowwave_worker.domain.owner import Owner, scope_of
+from slowwave_worker.errors import Contended, NotFound
+from slowwave_worker.ingest.inbox import InboxReader
+from slowwave_worker.storage.redis.database import Database, Transaction
+from slowwave_worker.storage.redis.distil_queue import DistilQueue
+from slowwave_worker.storage.redis.flags import Flag
+from slowwave_worker.storage.redis.inbox import Entry
+from slowwave_worker.storage.redis.index_queue import IndexQueue
+from slowwave_worker.storage.redis.leases import Leases
+from slowwave_worker.storage.redis.parking import Parked, Parking
+from slowwave_worker.storage.store import Store
+
+TURNS_PER_WRITE = 5000
 
 
-def replay(parts: Parts, tenant: str, user_id: str | None) -> int:
-    """Queue parked work again, and end any pause. Returns the number of turns."""
-    parts.meters.retract(consolidation.PAUSED)
-    return _requeue(parts, parts.parking.scan(tenant, user_id))
+@dataclass(frozen=True)
+class Replayer:
+    parking: Parking
+    leases: Leases
+    inbox: InboxReader
+    index_queue: IndexQueue
+    distil_queue: DistilQueue
+    model_pause: Flag
+    clock: Clock
+
+    def parked(self, tenant: str, user_id: str | None) -> replies.ParkedWork:
+        found = self.parking.all(scope_of(tenant, user_id))
+        shown = [replies.Parked.model_validate(work, from_attributes=True) for work in found]
+        return replies.ParkedWork(parked=shown)
+
+    def replay(self, tenant: str, user_id: str | None) -> int:
+        """Queue parked work again, and end any pause. Returns the number of turns."""
+        self.model_pause.clear()
+        return self._requeue_each(self.parking.all(scope_of(tenant, user_id)))
+
+    def replay_due(self) -> int:
+        """Queue again what was parked through an outage, once its time has come."""
+        return self._requeue_each(self.parking.due(self.clock()))
+
+    def _requeue_each(self, parked: Iterable[Parked]) -> int:
+        turns = 0
+        for listed in parked:
+            # Read again under the write lease, so that nothing erased meanwhile is queued.
+            with self.leases.for_writing(listed.owner_key) as lease:
+                while work := self.parking.get(listed.tenant, listed.id):
+                    with suppress(Contended):
+                        with lease.transaction() as transaction:
+                            requeued = self._requeue(transaction, work)
+                        turns += requeued
+                        break
+        return turns
+
+    def _requeue(self, transaction: Transaction, work: Parked) -> int:
+        self.parking.remove(transaction, work)
+        if work.stage == "inbox":
+            return self.inbox.accept(transaction, [Entry(work.id, work.body.encode())])
+        if work.segment:
+            now = self.clock().timestamp()
+            self.distil_queue.resume(transaction, work.owner_key, work.segment, now)
+        self.index_queue.put(transaction, work.owner_key, work.queued)
+        return work.turns
+
+    def discard(self, tenant: str, parked_id: str) -> None:
+        if (work := self.parking.get(tenant, parked_id)) is None:
+            raise NotFound("there is no parked work with that id")
+        with self.leases.for_writing(work.owner_key) as lease:
+            if work := self.parking.get(tenant, parked_id):
+                with lease.transaction() as transaction:
+                    self.parking.remove(transaction, work)
 
 
-def replay_due(parts: Parts) -> int:
-    """Queue again what was parked through an outage, once its time has come."""
-    return _requeue(
-        parts, (w for w in parts.parking.scan(None) if has_come(w.retry_at, parts.clock()))
-    )
+@dataclass(frozen=True)
+class Redistiller:
+    store: Store
+    database: Database
+    queue: DistilQueue
+    distiller_name: str
+    clock: Clock
 
-
-def _requeue(parts: Parts, parked: Iterable[Parked]) -> int:
-    turns = 0
-    for work in sorted(parked, key=lambda work: work.at):
-        owner = Owner(work.tenant, work.user_id or "").key
-        # Under the write lease, so that an erasure cannot pass between the look and the queue.
-        with parts.leases.wait_for(f"write:{owner}") as lease:
-            if not parts.redis.hexists(PARKED, work.field):
-                continue
-            if work.stage == "inbox":
-                done = partial(parts.parking.remove, work=work)
-                turns += intake.admit(parts, lease, work.body, f"replay-{work.id}", done)
-            else:
-                lease.commit(partial(_unpark, parts, owner, work))
-                turns += work.turns
-    if turns:
-        parts.wake("index")
-        parts.wake("distil")
-    return turns
-
-
-def _unpark(parts: Parts, owner: str, work: Parked, pipe: Pipeline) -> None:
-    parts.parking.remove(pipe, work)
-    parts.backlog.add_waiting(pipe, owner, work.waiting, parts.seconds(), at_once=True)
-    if work.queued:
-        parts.backlog.enqueue(pipe, owner, work.queued, parts.seconds())
-
-
-def discard(parts: Parts, tenant: str, parked_id: str) -> None:
-    work = next((work for work in parts.parking.scan(tenant) if work.id == parked_id), None)
-    if work is None:
-        raise NotFound("there is no parked work with that id")
-    parts.redis.hdel(PARKED, work.field)
-
-
-def redistil(parts: Parts, tenant: str, user_id: str | None) -> int:
-    """Queue the turns that the distiller now in use has not read. Returns how many."""
-    queued = 0
-    for user in [user_id] if user_id else [a.user_id for a in parts.store.accounts(tenant)]:
-        owner = Owner(tenant, user).key
-        turns = (t for t in parts.store.of(owner).all(TURNS) if t.distiller != parts.distiller.name)
-        for batch in batched(map(as_waiting, turns), 5000):
-            pipe = parts.redis.pipeline()
-            parts.backlog.add_waiting(pipe, owner, batch, parts.seconds())
-            pipe.execute()
-            queued += len(batch)
-    parts.wake("distil")
-    return queued
+    def redistil(self, tenant: str, user_id: str | None) -> int:
+        """Queue the turns that the distiller now in use has not read. Returns how many."""
+        queued = 0
+        for owner in [Owner(tenant, user_id)] if user_id else self.store.owners(tenant):
+            turns = self.store.of(owner.key).turns()
+            unread = [turn for turn in turns if turn.distiller != self.distiller_name]
+            unread.sort(key=lambda turn: (turn.arrived, turn.id))
+            for batch in batched(unread, TURNS_PER_WRITE):
+                with self.database.transaction() as transaction:
+                    self.queue.add_again(transaction, batch, self.clock().timestamp())
+            queued += len(unread)
+        return queued

@@ -1,6 +1,7 @@
 """How the service is doing: for an admin, and for Prometheus."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 
@@ -12,12 +13,15 @@ from prometheus_client.core import (
 )
 
 from slowwave.replies import ModelUse, Status
-from slowwave.requests import INBOX_STREAM
-from slowwave_worker.distil.consolidation import LAST_ERROR, PAUSE_SHOWN
-from slowwave_worker.manage.sweeping import LAST_SWEEP
-from slowwave_worker.parts import Parts
-from slowwave_worker.storage.redis.meters import cumulative
+from slowwave_worker.domain.clock import Clock
+from slowwave_worker.storage.redis.database import Database
+from slowwave_worker.storage.redis.flags import Flags
+from slowwave_worker.storage.redis.inbox import InboxStream
+from slowwave_worker.storage.redis.metrics import Metrics, cumulative
+from slowwave_worker.storage.redis.parking import Parking
+from slowwave_worker.storage.redis.pending import Pending
 
+VERSION = version("slowwave")
 COUNTERS = {
     "turns_accepted": "Turns accepted.",
     "llm_calls": "Calls to the model.",
@@ -28,50 +32,65 @@ COUNTERS = {
 HISTOGRAMS = {"index_lag": "From published to recallable.", "recall": "Time to answer a recall."}
 
 
-def status(parts: Parts, tenant: str | None) -> Status:
-    """One tenant's view, or with None everyone's."""
-    load, counters = parts.backlog.load(parts.backlog.owners(tenant)), parts.meters.read()
-    last_sweep = parts.meters.notice(LAST_SWEEP)
+@dataclass(frozen=True)
+class Monitor:
+    """It reads only Redis, so every process reports the totals of all."""
 
-    def total(name: str) -> int:
-        return int(counters[name][tenant] if tenant else sum(counters[name].values()))
+    database: Database
+    unindexed: Pending
+    undistilled: Pending
+    inbox: InboxStream
+    parking: Parking
+    flags: Flags
+    metrics: Metrics
+    distiller_name: str
+    embedder_name: str
+    clock: Clock
 
-    return Status(
-        version=version("slowwave"),
-        tenant=tenant or "*",
-        distiller=parts.distiller.name,
-        embedder=parts.encoder.embedder.name,
-        backlog=load.unindexed + load.undistilled,
-        backlog_age_s=round(max(0, parts.seconds() - load.oldest), 3) if load.oldest else 0,
-        unindexed=load.unindexed,
-        inbox=parts.redis.xlen(INBOX_STREAM),
-        parked=parts.parking.turns(tenant),
-        last_sweep=datetime.fromisoformat(last_sweep) if last_sweep else None,
-        llm=ModelUse(
-            calls=total("llm_calls"),
-            failures=total("llm_failures"),
-            prompt_tokens=total("llm_prompt_tokens"),
-            completion_tokens=total("llm_completion_tokens"),
-            paused=parts.meters.notice(PAUSE_SHOWN),
-            last_error=parts.meters.notice(LAST_ERROR.format(tenant=tenant)),
-        ),
-    )
+    def status(self, tenant: str | None) -> Status:
+        """One tenant's view, or with None everyone's."""
+        unindexed, undistilled = self.unindexed.load(tenant), self.undistilled.load(tenant)
+        oldest = min(filter(None, (unindexed.oldest, undistilled.oldest)), default=None)
+        counters, last_sweep = self.metrics.read(), self.flags.last_sweep.get()
 
+        def total(name: str) -> int:
+            return int(counters[name][tenant] if tenant else sum(counters[name].values()))
 
-class Metrics:
-    """A Prometheus collector. It reads Redis, so every process reports the totals of all."""
-
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+        return Status(
+            version=VERSION,
+            tenant=tenant or "*",
+            distiller=self.distiller_name,
+            embedder=self.embedder_name,
+            backlog=unindexed.turns + undistilled.turns,
+            backlog_age_s=round(max(0, self.clock().timestamp() - oldest), 3) if oldest else 0,
+            unindexed=unindexed.turns,
+            inbox=self.inbox.length(),
+            parked=self.parking.turns(tenant),
+            last_sweep=datetime.fromisoformat(last_sweep) if last_sweep else None,
+            warnings=list(filter(None, [self.database.memory().warning])),
+            llm=ModelUse(
+                calls=total("llm_calls"),
+                failures=total("llm_failures"),
+                prompt_tokens=total("llm_prompt_tokens"),
+                completion_tokens=total("llm_completion_tokens"),
+                paused=self.flags.model_pause.get() or self.flags.model_pause_reason.get(),
+                last_error=self.flags.last_distil_error(tenant).get() if tenant else None,
+            ),
+        )
 
     def collect(self) -> Iterator[Metric]:
-        now, counters = status(self._parts, None), self._parts.meters.read()
+        """This makes it a Prometheus collector."""
+        now, counters = self.status(None), self.metrics.read()
         gauges = {
             "backlog_turns": ("Turns not yet indexed or not yet distilled.", now.backlog),
             "backlog_age_seconds": ("How long the oldest of them has waited.", now.backlog_age_s),
             "unindexed_turns": ("Turns not yet recallable.", now.unindexed),
             "inbox_entries": ("Inbox entries not yet read.", now.inbox),
             "parked_turns": ("Turns in parked work.", now.parked),
+            "redis_memory_ratio": (
+                "Redis's memory over its maxmemory.",
+                self.database.memory().share,
+            ),
             "llm_paused": ("1 while distillation is paused.", bool(now.llm.paused)),
             "last_sweep_timestamp_seconds": (
                 "When the last sweep ran.",

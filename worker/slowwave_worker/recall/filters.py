@@ -1,34 +1,25 @@
 """A recall's `kinds`, `tiers`, `since` and `until`: as searches, and as a test of records."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from typing import NamedTuple
+from datetime import datetime, timedelta
+from typing import Literal
 
 from slowwave.fields import Kind
 from slowwave.requests import Recall
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.record import PROFILE_KINDS, Record
+from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.statement import PROFILE_KINDS, STATEMENT_KINDS
 from slowwave_worker.recall.query import Query
-from slowwave_worker.storage.qdrant.points import DENSE, SPARSE, Shelf, of_kind
-from slowwave_worker.storage.qdrant.repository import Search
+from slowwave_worker.storage.search import TURNS, Days, Partition, Search
 
-DISTILLED: tuple[Kind, ...] = ("episode", "note", *PROFILE_KINDS)
-HITS: dict[Shelf, int] = {"said": 128, "replied": 48, "distilled": 24}
+DISTILLED: tuple[Kind, ...] = ("episode", *STATEMENT_KINDS)
+HITS: dict[Partition, int] = {"user_turns": 128, "other_turns": 48, "distilled": 24}
+METHODS: tuple[Literal["meaning", "keywords"], ...] = ("meaning", "keywords")
 PERIOD_HITS = 48
+PERIODS_SEARCHED = 2
 PERIOD_SLACK = timedelta(days=3)
 DAY = timedelta(days=1)
-
-
-class Days(NamedTuple):
-    first: date | None
-    last: date | None
-
-    def within(self, first: date | None, last: date | None) -> "Days":
-        return Days(
-            max(filter(None, (self.first, first)), default=None),
-            min(filter(None, (self.last, last)), default=None),
-        )
 
 
 @dataclass(frozen=True)
@@ -65,23 +56,21 @@ class Filters:
         ]
         if query.wants_profile:
             kinds = [kind for kind in kinds if kind in PROFILE_KINDS]
-        scopes: list[tuple[Shelf, Days, list[tuple[str, ...]]]] = []
+        scopes: list[tuple[Partition, Days, list[Kind]]] = []
         if "turn" in (request.kinds or ["turn"]) and tiers & {"working", "episodic"}:
             edge = (self.now - timedelta(hours=self.policy.working_hours)).date()
             recent = days if "episodic" in tiers else days.within(edge - DAY, None)
-            scopes += [("said", recent, []), ("replied", recent, [])]
+            scopes += [(partition, recent, []) for partition in TURNS]
         if kinds:
-            scopes.append(("distilled", days, [of_kind(k) for k in kinds if len(kinds) < 5]))
+            scopes.append(("distilled", days, [] if len(kinds) == len(DISTILLED) else kinds))
 
         searches = [
-            Search((shelf,), using, max(HITS[shelf], 2 * limit), span, labels)
-            for shelf, span, labels in scopes
-            for using in (DENSE, SPARSE)
+            Search((partition,), by, max(HITS[partition], 2 * limit), span, wanted)
+            for partition, span, wanted in scopes
+            for by in METHODS
         ]
-        if shelves := [shelf for shelf, *_ in scopes]:
-            searches += [
-                Search(shelves, DENSE, PERIOD_HITS, days.within(first, last), dated=True)
-                for period in query.periods[:2]
-                for first, last in [(period.first - PERIOD_SLACK, period.last + PERIOD_SLACK)]
-            ]
+        partitions = tuple(partition for partition, *_ in scopes)
+        for period in query.periods[:PERIODS_SEARCHED] if partitions else ():
+            span = days.within(period.first - PERIOD_SLACK, period.last + PERIOD_SLACK)
+            searches.append(Search(partitions, "meaning", PERIOD_HITS, span, in_named_period=True))
         return searches

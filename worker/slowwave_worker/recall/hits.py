@@ -1,42 +1,44 @@
-"""Qdrant's hits, laid out by their place in the conversation, and the shortlist drawn from them."""
+"""Search hits, laid out by their place in the conversation, and the shortlist drawn from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slowwave_worker.domain.ids import PLACE_BITS, position_of
+from slowwave_worker.domain.ids import PLACE_BITS, PLACE_MASK
 from slowwave_worker.encoders.encoder import Scale
-from slowwave_worker.storage.qdrant.points import DENSE
-from slowwave_worker.storage.qdrant.repository import Search
+from slowwave_worker.storage.search import Matches, Search
 
 Numbers = NDArray[np.float64]
 
-PLACE_MASK = (1 << PLACE_BITS) - 1
 OFFSETS = np.array([-2, -1, 0, 1, 2])
+TWO_BEFORE, BEFORE, ITSELF, AFTER, TWO_AFTER = range(len(OFFSETS))  # the columns of `around`
 # For the shortlist only: how much a match at each offset says for a turn.
 SPREAD = np.array([0.25, 0.5, 1, 0.25, 0.1])
 SESSION_SHARE = 0.4
 REPLY_SHARE = 0.6
+FULL = 0.9  # a search that returns this share of its limit has left weaker hits out
 
 
 class Hits:
     """A row for each record that was hit, sorted so that a session's turns lie side by side."""
 
-    def __init__(self, results: Iterable[tuple[Search, Sequence[Any]]], scale: Scale) -> None:
+    def __init__(self, results: Iterable[tuple[Search, Matches]], scale: Scale) -> None:
         self._runs: dict[int, int] = {}
         self.floor = scale.unrelated
         slots, passages, scores, traits, sizes = [], [], [], [], []
         for search, found in results:
-            places = [position_of(hit.id) for hit in found]
-            slots += self._slots(position for position, _ in places)
-            passages += [passage for _, passage in places]
-            scores += [hit.score for hit in found]
-            traits.append((search.using == DENSE, search.shelves == ("replied",), search.dated))
-            sizes.append(len(found))
-            if search[:2] == (("said",), DENSE) and len(found) >= search.limit * 0.9:
-                self.floor = max(self.floor, found[-1].score)
+            by_meaning, size = search.by == "meaning", len(found.scores)
+            slots += self._slots(position for position, _ in found.addresses)
+            passages += [passage for _, passage in found.addresses]
+            scores += found.scores
+            traits.append(
+                (by_meaning, search.partitions == ("other_turns",), search.in_named_period)
+            )
+            sizes.append(size)
+            if by_meaning and search.partitions == ("user_turns",) and size >= search.limit * FULL:
+                self.floor = max(self.floor, found.scores[-1])
 
         # A last row of zeros stands for every place that was not hit.
         self.slots, row = np.unique([*slots, 1 << 62], return_inverse=True)
@@ -93,13 +95,14 @@ class Hits:
         """The positions most worth reading, each with its best passage."""
         hit = self.slots[:-1]
         is_turn = (hit & PLACE_MASK) > 0
-        slots = np.unique(hit[is_turn, None] + OFFSETS[1:])
+        slots = np.unique(hit[is_turn, None] + OFFSETS[BEFORE:])
         slots = slots[(slots & PLACE_MASK) > 0]
         rows = self.around(slots)
-        merit = self.match[rows] @ SPREAD + self._dated[rows[:, 2]] + 1e-3 * self.cosine[rows[:, 2]]
+        own = rows[:, ITSELF]
+        merit = self.match[rows] @ SPREAD + self._dated[own] + 1e-3 * self.cosine[own]
         merit += SESSION_SHARE * self.per_session(self.match, slots, np.maximum)
         if favour_user:
-            merit[self._replied[rows[:, 2]]] *= REPLY_SHARE
+            merit[self._replied[own]] *= REPLY_SHARE
         distilled = (self.match + self._dated + 1e-3 * self.cosine)[:-1][~is_turn]
         chosen = np.concatenate(
             [slots[np.argsort(-merit)[:turns]], hit[~is_turn][np.argsort(-distilled)[:others]]]

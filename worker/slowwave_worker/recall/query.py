@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from slowwave.fields import Mode
-from slowwave_worker.domain.ids import tag
+from slowwave_worker.domain.ids import hash63
+from slowwave_worker.domain.user_summary import NAME_WORD
 from slowwave_worker.language import text as texts
 from slowwave_worker.language.dates import Period, periods
 
@@ -52,11 +53,6 @@ RECAP = _any_of(
 )
 PROFILE = _any_of(r"(?:know|remember) about me|about myself|who am I|my (?:profile|preferences)")
 ASK_CHARS = 120  # a long message makes its request at one end
-NAME_WORD = re.compile(r"([^\W\d_]{2,})(['’]s)?")
-
-
-def name_tags(name: str) -> list[int]:
-    return [tag(word.casefold()) for word, _ in NAME_WORD.findall(name)]
 
 
 def mode_for(query: str) -> Mode:
@@ -86,9 +82,9 @@ def read_query(query: str, known_speakers: frozenset[int], now: datetime) -> Que
 
     def in_first_person(match: re.Match[str]) -> str:
         word = match[1].casefold()
-        if word in texts.STOP_WORDS or tag(word) not in known_speakers:
+        if word in texts.STOP_WORDS or hash63(word) not in known_speakers:
             return match[0]
-        speakers.append(tag(word))
+        speakers.append(hash63(word))
         return "my" if match[2] else "I"
 
     text = NAME_WORD.sub(in_first_person, query) if known_speakers else query

@@ -2,38 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from slowwave_worker.domain.ids import PLACE_BITS, position_of
-from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.ids import PLACE_BITS, PLACE_MASK, position_of
+from slowwave_worker.domain.record import Record, last_turn_id
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.domain.user_summary import name_hashes
 from slowwave_worker.encoders.embedders import Floats
-from slowwave_worker.encoders.encoder import Probe, Scale
+from slowwave_worker.encoders.encoder import QueryVectors, Scale
 from slowwave_worker.language.cues import Cue
 from slowwave_worker.language.dates import Period
 from slowwave_worker.language.text import PASSAGE_CHARS
-from slowwave_worker.recall.hits import OFFSETS, PLACE_MASK, Hits, Numbers
-from slowwave_worker.recall.query import Query, name_tags
-from slowwave_worker.storage.qdrant.points import Sketch, vectors_of
+from slowwave_worker.recall.hits import AFTER, BEFORE, OFFSETS, TWO_AFTER, TWO_BEFORE, Hits, Numbers
+from slowwave_worker.recall.query import Query
+from slowwave_worker.storage.search import StoredPassage, vectors_of
 
 Signals = dict[str, Numbers]
 
 NEAR_DAYS = 5
 MOST_QUERY_WORDS = 32
 
-speaker_tags = lru_cache(maxsize=1024)(name_tags)
-
 
 class Candidate(NamedTuple):
     record: Record
-    sketch: Sketch
+    passage: StoredPassage
 
     @property
     def text(self) -> str:
         """The whole record, or the best passage of a long turn."""
-        text, span = self.record.text, self.sketch.span
+        text, span = self.record.text, self.passage.span
         is_long = self.record.kind == "turn" and len(text) > PASSAGE_CHARS * 3 // 2
         return text[slice(*span)].strip() if is_long and span else text
 
@@ -54,15 +53,13 @@ def _days_off(record: Record, periods: Sequence[Period]) -> int:
 
 
 def measure(
-    query: Query, probe: Probe, hits: Hits, candidates: list[Candidate], scale: Scale
+    query: Query, asked: QueryVectors, hits: Hits, candidates: list[Candidate], scale: Scale
 ) -> Shortlist:
     records = [candidate.record for candidate in candidates]
-    vectors = vectors_of([candidate.sketch for candidate in candidates], len(probe.dense))
-    own = hits.rows(hits.slots_of(position_of(record.id)[0] for record in records))
+    vectors = vectors_of([candidate.passage for candidate in candidates], len(asked.dense))
+    own = hits.rows(hits.slots_of(position_of(record.id) for record in records))
     # A distilled record is judged in the setting of the turn that last said it.
-    slots = hits.slots_of(
-        position_of(r.sources[-1].turn if r.sources else r.id)[0] for r in records
-    )
+    slots = hits.slots_of(position_of(last_turn_id(record)) for record in records)
     around = hits.around(slots)
     dense, sparse = hits.dense[around], hits.sparse[around]
     match = hits.match[own]
@@ -73,27 +70,29 @@ def measure(
     def in_session(values: Numbers) -> Numbers:
         return np.maximum(hits.per_session(values, slots, np.maximum), values[own])
 
-    reply = column([record.kind == "turn" and record.role != "user" for record in records])
+    reply = column([isinstance(record, Turn) and record.role != "user" for record in records])
     cues = np.array([record.cues for record in records])
     has = {cue: ((cues & cue.value) > 0) * (1 - reply) for cue in Cue}
     dated = column([bool(record.happened) for record in records]) * (1 - reply)
     days_off = column([_days_off(r, query.periods) if query.periods else 1e3 for r in records])
-    speakers = [speaker_tags(r.name or r.subject or "") for r in records]
-    before = dense[:, 1] + sparse[:, 1]
+    speakers = [name_hashes((r.name if isinstance(r, Turn) else r.subject) or "") for r in records]
+    before = dense[:, BEFORE] + sparse[:, BEFORE]
+    two_before = dense[:, TWO_BEFORE] + sparse[:, TWO_BEFORE]
     follows_question = (cues & Cue.FOLLOWS_QUESTION.value) > 0
     signals = {
-        "closeness": scale.closeness(np.maximum(vectors @ probe.dense, hits.cosine[own])),
+        "closeness": scale.closeness(np.maximum(vectors @ asked.dense, hits.cosine[own])),
         "dense": hits.dense[own],
         "keywords": hits.sparse[own],
-        "dense_2_before": dense[:, 0],
-        "keywords_2_before": sparse[:, 0],
-        "dense_before": dense[:, 1],
-        "keywords_before": sparse[:, 1],
-        "dense_after": dense[:, 3],
-        "dense_2_after": dense[:, 4],
+        "dense_2_before": dense[:, TWO_BEFORE],
+        "keywords_2_before": sparse[:, TWO_BEFORE],
+        "dense_before": dense[:, BEFORE],
+        "keywords_before": sparse[:, BEFORE],
+        "dense_after": dense[:, AFTER],
+        "dense_2_after": dense[:, TWO_AFTER],
         "answers_question": before * follows_question,
-        "question_closeness": scale.closeness(hits.cosine[around[:, 1]]).clip(0) * follows_question,
-        "raises_topic": np.maximum(match - np.maximum(before, dense[:, 0] + sparse[:, 0]), 0),
+        "question_closeness": scale.closeness(hits.cosine[around[:, BEFORE]]).clip(0)
+        * follows_question,
+        "raises_topic": np.maximum(match - np.maximum(before, two_before), 0),
         "session_best": in_session(hits.match),
         "session_dense": in_session(hits.dense),
         "session_keywords": in_session(hits.sparse),
@@ -117,15 +116,15 @@ def measure(
         "name": has[Cue.NAME],
         "name_for_which": has[Cue.NAME] * query.wants_name,
     }
-    if probe.words is not None and any(candidate.sketch.word_signs for candidate in candidates):
-        signals |= _late_interaction(probe.words[:MOST_QUERY_WORDS], candidates, slots)
+    if asked.words is not None and any(candidate.passage.word_signs for candidate in candidates):
+        signals |= _late_interaction(asked.words[:MOST_QUERY_WORDS], candidates, slots)
     return Shortlist(query, candidates, vectors, signals, len(hits.slots) - 1)
 
 
 def _late_interaction(words: Floats, candidates: list[Candidate], slots: np.ndarray) -> Signals:
     """How much of the query, word by word, a turn covers: alone, or with those near it."""
     width = -(-words.shape[1] // 8)
-    blobs = [candidate.sketch.word_signs or bytes(width) for candidate in candidates]
+    blobs = [candidate.passage.word_signs or bytes(width) for candidate in candidates]
     bits = np.unpackbits(np.frombuffer(b"".join(blobs), np.uint8).reshape(-1, width), axis=1)
     signed = 2 * (bits[:, : words.shape[1]].astype(np.float32) @ words.T) - words.sum(axis=1)
     starts = np.cumsum([0, *(len(blob) // width for blob in blobs[:-1])])

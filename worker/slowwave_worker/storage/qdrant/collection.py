@@ -1,17 +1,17 @@
-"""One Qdrant collection, on a server or in Edge, and the catalogue that says which is in use."""
+"""One Qdrant collection, on a server or in Edge."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-import msgspec
 from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ApiException
 
 from slowwave_worker.batching import batched
-from slowwave_worker.domain.record import FORMAT
-from slowwave_worker.errors import Misconfigured, Rejected, Unavailable
+from slowwave_worker.errors import Busy, Rejected, Unavailable
 from slowwave_worker.storage.qdrant.edge import EdgeClient
-from slowwave_worker.storage.qdrant.points import DENSE, INDEXES, SPARSE
+from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
+from slowwave_worker.storage.qdrant.points import DENSE, INDEXES, SPARSE, Payload, with_payload
 
 Client = QdrantClient | EdgeClient
 P = ParamSpec("P")
@@ -21,66 +21,36 @@ PAGE = 500
 POINT_CHARS, REQUEST_CHARS = 16_000, 4_000_000
 
 
-def reaching(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+def translating_errors(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     try:
         return call(*args, **kwargs)
-    except ApiException as error:
+    except (ApiException, ResourceExhaustedResponse) as error:
         status = getattr(error, "status_code", None)
+        if status == 429 or isinstance(error, ResourceExhaustedResponse):
+            raise Busy("qdrant", "is limiting the rate of requests (429)") from error
         if status in (400, 413, 422):
             raise Rejected(f"qdrant refused the request ({status}): see its log") from error
-        raise Unavailable(
-            "qdrant", f"answered {status}" if status else "is not answering"
-        ) from error
+        why = f"answered {status}" if status else "is not answering"
+        raise Unavailable("qdrant", why) from error
 
 
-def between(field: str, low: float | None = None, high: float | None = None) -> Any:
-    return models.FieldCondition(key=field, range=models.Range(gte=low, lte=high))
-
-
-def any_of(field: str, values: Sequence[Any]) -> Any:
-    match = models.MatchValue(value=values[0]) if len(values) == 1 else models.MatchAny(any=values)
-    return models.FieldCondition(key=field, match=match)
-
-
-def having_ids(ids: Sequence[Any]) -> Any:
-    return models.HasIdCondition(has_id=list(ids))
-
-
-def all_of(*conditions: Any) -> models.Filter:
-    return models.Filter(must=list(conditions))
-
-
-def upsert(points: list[Any], only_if: models.Filter | None = None) -> models.UpsertOperation:
-    listed = models.PointsList.model_construct(points=points, update_filter=only_if)
-    return models.UpsertOperation.model_construct(upsert=listed)
-
-
-def in_batches(items: Iterable[T], payload: Callable[[T], dict[str, Any]]) -> Iterator[list[T]]:
-    """Batches that stay well inside a server's request limit, and hold Edge up only briefly."""
-    return batched(
-        items,
-        size=REQUEST_CHARS,
-        size_of=lambda item: POINT_CHARS + len(payload(item).get("record", "")),
-    )
-
-
-def delete(chosen: models.Filter) -> models.DeleteOperation:
-    return models.DeleteOperation(delete=models.FilterSelector(filter=chosen))
+def _size_of(point: Any) -> int:
+    return POINT_CHARS + len(point.payload.get("record", ""))
 
 
 class Collection:
-    """Knows nothing of owners. Only `Store`, and rebuilding, may use it."""
+    """Knows nothing of owners: a `Repository` adds that."""
 
     def __init__(self, client: Client, name: str) -> None:
         self._client = client
         self.name = name
 
     def exists(self) -> bool:
-        return reaching(self._client.collection_exists, self.name)
+        return translating_errors(self._client.collection_exists, self.name)
 
     def create(self, dimensions: int, indexes: dict[str, Any] = INDEXES) -> None:
         if not self.exists():
-            reaching(
+            translating_errors(
                 self._client.create_collection,
                 self.name,
                 {DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
@@ -91,18 +61,42 @@ class Collection:
         for field, schema in indexes.items():
             # Fences are only read by id. A server in strict mode wants them indexed all the same.
             if field != "fence" or isinstance(self._client, QdrantClient):
-                reaching(self._client.create_payload_index, self.name, field, schema)
+                translating_errors(self._client.create_payload_index, self.name, field, schema)
 
     def drop(self) -> None:
-        reaching(self._client.delete_collection, self.name)
+        translating_errors(self._client.delete_collection, self.name)
 
-    def write(self, operations: Sequence[Any]) -> None:
-        if operations:
-            reaching(self._client.batch_update_points, self.name, operations)
+    def _write(self, operation: Any) -> None:
+        translating_errors(self._client.batch_update_points, self.name, [operation])
 
-    def put(self, points: Iterable[Any], only_if: models.Filter | None = None) -> None:
-        for batch in in_batches(points, lambda point: point.payload):
-            self.write([upsert(batch, only_if)])
+    def put(
+        self,
+        points: Iterable[Any],
+        only_if: models.Filter | None = None,
+        mode: models.UpdateMode | None = None,
+    ) -> None:
+        """In batches that stay well inside a server's request limit, and hold Edge up briefly."""
+        for batch in batched(points, size=REQUEST_CHARS, size_of=_size_of):
+            listed = models.PointsList.model_construct(
+                points=batch, update_filter=only_if, update_mode=mode
+            )
+            self._write(models.UpsertOperation.model_construct(upsert=listed))
+
+    def update(self, fields_by_id: Mapping[str, Payload], only_if: models.Filter) -> None:
+        """Set fields of points that exist, and keep their vectors."""
+        if isinstance(self._client, EdgeClient) or len(fields_by_id) == 1:
+            for id, fields in fields_by_id.items():
+                change = models.SetPayload(payload=fields, filter=all_of(having_ids([id]), only_if))
+                self._write(models.SetPayloadOperation(set_payload=change))
+            return
+        # A server locks and syncs for each operation, so the points are written again in one.
+        for ids in batched(fields_by_id, PAGE):
+            found = self.retrieve(ids, True, vectors=True)
+            changed = (with_payload(p, p.payload | fields_by_id[str(p.id)]) for p in found)
+            self.put(changed, only_if, models.UpdateMode.UPDATE_ONLY)
+
+    def delete(self, chosen: models.Filter) -> None:
+        self._write(models.DeleteOperation(delete=models.FilterSelector(filter=chosen)))
 
     def sync(self) -> None:
         """Make the writes so far outlast a power cut. A server has, before it answers."""
@@ -110,21 +104,25 @@ class Collection:
             self._client.flush(self.name)
 
     def query(self, requests: Sequence[models.QueryRequest]) -> list[list[Any]]:
-        answers: Any = reaching(self._client.query_batch_points, self.name, requests)
+        if not requests:
+            return []
+        answers: Any = translating_errors(self._client.query_batch_points, self.name, requests)
         return [answer.points for answer in answers]
 
     def retrieve(self, ids: Sequence[Any], fields: Any, *, vectors: bool = False) -> list[Any]:
         if not ids:
             return []
-        found: Any = reaching(self._client.retrieve, self.name, list(ids), fields, vectors)
+        found: Any = translating_errors(
+            self._client.retrieve, self.name, list(ids), fields, vectors
+        )
         return list(found)
 
     def count(self, chosen: models.Filter | None) -> int:
-        return reaching(self._client.count, self.name, chosen).count
+        return translating_errors(self._client.count, self.name, chosen).count
 
     def _page(self, chosen: Any, limit: int, fields: Any, **options: Any) -> tuple[list[Any], Any]:
         scroll: Any = self._client.scroll
-        page = reaching(scroll, self.name, chosen, limit, with_payload=fields, **options)
+        page = translating_errors(scroll, self.name, chosen, limit, with_payload=fields, **options)
         return page[0], page[1]
 
     def scroll(self, chosen: models.Filter | None, fields: Any) -> Iterator[Any]:
@@ -148,45 +146,3 @@ class Collection:
             yield from (point for point in points if point.payload["order"] != last)
             yield from self.scroll(all_of(*conditions, between("order", last, last)), fields)
             floor = models.Range(gt=last)
-
-
-class Layout(msgspec.Struct, frozen=True):
-    """What the store holds, and where."""
-
-    format: int
-    embedder: str
-    embedder_identity: str
-    dimensions: int
-    generation: int = 1
-    draft: str | None = None  # the embedder that an unfinished rebuild was using
-
-
-def refuse_if_newer(found: int, where: str) -> None:
-    if found > FORMAT:
-        raise Misconfigured(
-            f"{where} is in format {found}, and this Slowwave reads up to format {FORMAT}. "
-            "Nothing was changed. Upgrade Slowwave."
-        )
-
-
-class Catalogue:
-    """A one-point collection. Rewriting that point switches to a rebuilt collection at a stroke."""
-
-    def __init__(self, client: Client, name: str) -> None:
-        self._client = client
-        self._own = Collection(client, name)
-
-    def read(self) -> Layout | None:
-        for point in self._own.retrieve([1], True) if self._own.exists() else ():
-            refuse_if_newer(point.payload["format"], "the Qdrant store")
-            return msgspec.convert(point.payload, Layout)
-        return None
-
-    def write(self, layout: Layout) -> None:
-        self._own.create(1, indexes={})
-        point = models.PointStruct(id=1, vector={}, payload=msgspec.to_builtins(layout))
-        self._own.write([upsert([point])])
-        self._own.sync()
-
-    def collection(self, generation: int) -> Collection:
-        return Collection(self._client, f"{self._own.name}-{generation}")

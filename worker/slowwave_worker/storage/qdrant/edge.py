@@ -68,6 +68,7 @@ def _operation(operation: Any) -> edge.UpdateOperation:
                     for p in points
                 ],
                 _filter(upsert.update_filter),
+                edge.UpdateMode.UpdateOnly if upsert.update_mode == "update_only" else None,
             )
         case models.SetPayloadOperation(set_payload=change):
             return Operation.set_payload_by_filter(_filter(change.filter), change.payload)

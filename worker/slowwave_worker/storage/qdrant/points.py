@@ -2,31 +2,32 @@
 
 from base64 import b64encode
 from binascii import a2b_base64
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 from qdrant_client import models
+from qdrant_edge import Bm25, Bm25Config, TokenizerType
 
-from slowwave_worker.domain import lifecycle, supersession
-from slowwave_worker.domain.ids import id_at, position_of, tag
+from slowwave_worker.domain import lifecycle
+from slowwave_worker.domain.ids import derived_id, id_at, position_of
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.record import PROFILE_KINDS, STATEMENT_KINDS, Record
-from slowwave_worker.encoders.embedders import Floats, unit
+from slowwave_worker.domain.record import Record, Stored, Tombstone
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.encoders.encoder import Passage
+from slowwave_worker.storage.qdrant import labels
+from slowwave_worker.storage.search import Partition, StoredPassage
 
-Shelf = Literal["said", "replied", "distilled", "forgotten"]
-Label = tuple[str, ...]
+Payload = dict[str, Any]
 
-TURNS: tuple[Shelf, ...] = ("said", "replied")
-LIVE: tuple[Shelf, ...] = (*TURNS, "distilled")
-EVERY: tuple[Shelf, ...] = (*LIVE, "forgotten")
 DENSE, SPARSE = "dense", "sparse"
+INT8_RANGE = 127
 
 INDEXES: dict[str, Any] = {
-    "shelf": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True),
-    "tags": models.IntegerIndexParams(
+    "partition": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True),
+    "labels": models.IntegerIndexParams(
         type=models.IntegerIndexType.INTEGER, lookup=True, range=False
     ),
     "fence": models.IntegerIndexParams(
@@ -36,71 +37,36 @@ INDEXES: dict[str, Any] = {
     "order": models.PayloadSchemaType.FLOAT,
     "due": models.PayloadSchemaType.FLOAT,
 }
+BM25 = Bm25(Bm25Config(tokenizer=TokenizerType.Multilingual, ascii_folding=True, avg_len=30))
+
+decode_record: Callable[[str], Any] = msgspec.json.Decoder(Stored).decode
+decode_summary = msgspec.json.Decoder(UserSummary).decode
 
 
-def shelf_of(record: Record) -> Shelf:
-    if record.forgotten:
-        return "forgotten"
-    return "distilled" if record.kind != "turn" else "said" if record.role == "user" else "replied"
+def partition_of(record: Stored) -> Partition:
+    if isinstance(record, Turn):
+        return "user_turns" if record.role == "user" else "other_turns"
+    return "tombstones" if isinstance(record, Tombstone) else "distilled"
 
 
-def in_session(session_id: str) -> Label:
-    return ("session", session_id)
+def owner_key_of(payload: Payload) -> str:
+    return str(payload["partition"].rpartition(":")[0])
 
 
-def from_turn(session_id: str, turn_id: str) -> Label:
-    """Carried by the turn itself, by its tombstone, and by all that cites it."""
-    return ("turn", session_id, turn_id)
-
-
-def with_fingerprint(turn: Record) -> Label:
-    return ("fingerprint", turn.sources[0].session_id, str(turn.fingerprint))
-
-
-def of_kind(kind: str) -> Label:
-    return ("kind", kind)
-
-
-def linked_to(record_id: str) -> Label:
-    """Carried by what the record supersedes, and by what it cites."""
-    return ("linked", record_id)
-
-
-STANDING_CONSTRAINT: Label = ("standing constraint",)
-PROFILE = [of_kind(kind) for kind in PROFILE_KINDS]
-
-
-def _wording(statement: Record) -> list[Label]:
-    topic, gist = supersession.topic(statement), sorted(supersession.gist(statement))
-    labels: list[Label] = [("text", statement.text.casefold())]
-    if statement.attribute is None:
-        return [*labels, ("gist", *gist)]
-    return labels + [("value", *topic, term) for term in gist]
-
-
-def bearing_on(statement: Record) -> list[Label]:
-    """The labels of whatever could repeat the statement, supersede it or give way to it."""
-    reach = "topic" if statement.exclusive else "exclusive"
-    return [*_wording(statement), (reach, *supersession.topic(statement))]
-
-
-def _labels(record: Record) -> Iterable[Label]:
-    for source in record.sources:
-        yield in_session(source.session_id)
-        yield from_turn(source.session_id, source.id)
-    if record.kind == "turn":
-        yield with_fingerprint(record)
-        return
-    yield of_kind(record.kind)
-    yield from map(linked_to, filter(None, (record.superseded_by, *record.cited_by)))
-    if record.kind in STATEMENT_KINDS and not record.forgotten:
-        yield from _wording(record)
-        if record.attribute:
-            yield ("topic", *supersession.topic(record))
-        if record.attribute and record.exclusive:
-            yield ("exclusive", *supersession.topic(record))
-        if record.kind == "constraint" and not record.superseded_by:
-            yield STANDING_CONSTRAINT
+def payload(record: Stored, policy: Policy, fence: int) -> Payload:
+    """The record, as one JSON string, beside the indexed fields that find it."""
+    owner_key = record.owner.key
+    fields: Payload = {
+        "partition": f"{owner_key}:{partition_of(record)}",
+        "labels": labels.hashed(owner_key, labels.labels_of(record)),
+        "fence": fence,
+        "record": msgspec.json.encode(record).decode(),
+    }
+    if isinstance(record, Tombstone):
+        return fields
+    due = lifecycle.due_at(record, policy)
+    newest_first = -record.said_at.timestamp()
+    return fields | {"days": _days(record), "order": newest_first, "due": due and due.timestamp()}
 
 
 def _days(record: Record) -> list[int]:
@@ -108,69 +74,78 @@ def _days(record: Record) -> list[int]:
     return sorted(day.toordinal() for day in said.union(*record.happened))
 
 
-def payload(record: Record, policy: Policy, fence: int) -> dict[str, Any]:
-    """The record, as one JSON string, beside the indexed fields that find it."""
-    owner = record.owner.key
-    due = None if record.forgotten else lifecycle.due_at(record, policy)
-    return {
-        "shelf": f"{owner}:{shelf_of(record)}",
-        "tags": list({tag(owner, *label) for label in _labels(record)}),
-        "days": _days(record),
-        "order": -record.said_at.timestamp(),
-        "due": due and due.timestamp(),
-        "fence": fence,
-        "record": msgspec.json.encode(record).decode(),
-    }
+def further_passage_payload(record: Record, own: Payload) -> Payload:
+    """What a search filters by, taken from the payload of the record's own point."""
+    kinds = [] if isinstance(record, Turn) else [labels.of_kind(record.kind)]
+    shared = {field: own[field] for field in ("partition", "days", "fence")}
+    return shared | {"labels": labels.hashed(record.owner.key, kinds)}
 
 
 def passage_ids(record_id: str, first: int, end: int) -> list[str]:
-    return [id_at(position_of(record_id)[0], number) for number in range(first, end)]
+    return [id_at(position_of(record_id), number) for number in range(first, end)]
 
 
-def points(record: Record, passages: Sequence[Passage], head: dict[str, Any]) -> list[Any]:
+def without_vectors(id: str, own: Payload) -> models.PointStruct:
+    return models.PointStruct.model_construct(id=id, vector={}, payload=own)
+
+
+def points(record: Record, passages: Sequence[Passage], own: Payload) -> list[models.PointStruct]:
+    """Further passages first: the presence of a record's own point says that they are there too."""
     if not passages:
-        return [models.PointStruct(id=record.id, vector={}, payload=head)]
-    shared = {field: head[field] for field in ("shelf", "days", "fence")}
-    if record.kind != "turn":
-        shared["tags"] = [tag(record.owner.key, *of_kind(record.kind))]
-    ids = passage_ids(record.id, 0, len(passages))
+        return [without_vectors(record.id, own)]
+    position = position_of(record.id)
     return [
         models.PointStruct.model_construct(
-            id=id,
-            vector={DENSE: passage.dense.tolist(), SPARSE: sparse_vector(passage.sparse)},
-            payload={**(head if id == record.id else shared), **_sketches(passage)},
+            id=id_at(position, passage.number),
+            vector={
+                DENSE: passage.dense.tolist(),
+                SPARSE: sparse_vector(BM25.embed_document(record.text[slice(*passage.span)])),
+            },
+            payload=(further_passage_payload(record, own) if passage.number else own)
+            | _passage_fields(passage),
         )
-        for id, passage in zip(ids, passages, strict=True)
+        for passage in reversed(passages)
     ]
+
+
+def with_payload(point: Any, payload: Payload) -> models.PointStruct:
+    """A point that was read with its vectors, ready to be written."""
+    vectors = {
+        name: sparse_vector(vector) if name == SPARSE else vector
+        for name, vector in (point.vector or {}).items()
+    }
+    return models.PointStruct.model_construct(id=str(point.id), vector=vectors, payload=payload)
 
 
 def sparse_vector(vector: Any) -> models.SparseVector:
     return models.SparseVector.model_construct(indices=vector.indices, values=vector.values)
 
 
-def _sketches(passage: Passage) -> dict[str, Any]:
-    # Reading a byte-a-number copy of the vector from the payload is far quicker than the vector.
-    thumb = np.round(passage.dense * (127 / max(np.abs(passage.dense).max(), 1e-9)))
+def _passage_fields(passage: Passage) -> Payload:
+    # Reading an int8 copy of the vector from the payload is far quicker than reading the vector.
+    scaled = np.round(passage.dense * (INT8_RANGE / max(np.abs(passage.dense).max(), 1e-9)))
     return {
         "span": list(passage.span),
-        "thumb": b64encode(thumb.astype(np.int8).tobytes()).decode(),
+        "int8": b64encode(scaled.astype(np.int8).tobytes()).decode(),
         "words": b64encode(passage.word_signs).decode(),
     }
 
 
-class Sketch(NamedTuple):
-    """What a point's payload says about its passage."""
-
-    span: tuple[int, int] | None = None
-    thumb: bytes = b""
-    word_signs: bytes = b""
-
-    @classmethod
-    def of(cls, payload: dict[str, Any]) -> "Sketch":
-        thumb, words = payload.get("thumb", ""), payload.get("words", "")
-        return cls(payload.get("span"), a2b_base64(thumb), a2b_base64(words))
+def stored_passage(payload: Payload) -> StoredPassage:
+    vector, words = payload.get("int8", ""), payload.get("words", "")
+    return StoredPassage(payload.get("span"), a2b_base64(vector), a2b_base64(words))
 
 
-def vectors_of(sketches: Sequence[Sketch], dimensions: int) -> Floats:
-    joined = b"".join(sketch.thumb or bytes(dimensions) for sketch in sketches)
-    return unit(np.frombuffer(joined, np.int8).reshape(-1, dimensions).astype(np.float32))
+def summary_id(owner_key: str) -> str:
+    return derived_id("user summary", owner_key)
+
+
+def summary_point(summary: UserSummary, fence: int) -> models.PointStruct:
+    owner_key = summary.owner.key
+    fields = {
+        "partition": f"{owner_key}:summary",
+        "labels": [labels.USER_SUMMARY],
+        "fence": fence,
+        "summary": msgspec.json.encode(summary).decode(),
+    }
+    return without_vectors(summary_id(owner_key), fields)

@@ -6,20 +6,21 @@ from datetime import datetime, timedelta
 
 import msgspec
 from msgspec.structs import replace
-from redis import Redis
 
 from slowwave.fields import Scope
 from slowwave_worker.errors import NotFound
+from slowwave_worker.storage.redis.database import Database, encode
 
 KEYS = "slowwave:keys"
 
 
-class StoredKey(msgspec.Struct, frozen=True):
+class StoredKey(msgspec.Struct, frozen=True, omit_defaults=True):
     hash: str
     tenant: str
     scopes: list[Scope]  # none once revoked: the hash stays, so that a restore cannot revive it
     name: str
     created_at: datetime
+    temporary: bool = False
 
     @property
     def id(self) -> str:
@@ -35,30 +36,35 @@ def hash_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+decode = msgspec.json.Decoder(StoredKey).decode
+
+
 class Keyring:
-    def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def add(self, key: StoredKey) -> bool:
-        return bool(self._redis.hsetnx(KEYS, key.hash, msgspec.json.encode(key)))
+        return bool(self._database.run("HSETNX", KEYS, key.hash, encode(key)))
 
-    def lend(self, key: StoredKey, lifetime: timedelta) -> None:
+    def add_temporary(self, key: StoredKey, lifetime: timedelta) -> None:
         """Add a key that expires by itself, and is not listed."""
-        self._redis.set(f"{KEYS}:{key.hash}", msgspec.json.encode(key), ex=lifetime)
+        seconds = int(lifetime.total_seconds())
+        self._database.run("SET", f"{KEYS}:{key.hash}", encode(key), "EX", seconds)
 
     def find(self, secret: str) -> StoredKey | None:
-        entry = self._redis.hget(KEYS, hashed := hash_of(secret)) or self._redis.get(
-            f"{KEYS}:{hashed}"
-        )
-        key = msgspec.json.decode(entry, type=StoredKey) if entry else None
-        return key if key and key.scopes else None
+        hashed = hash_of(secret)
+        if entry := self._database.read("HGET", KEYS, hashed):
+            key = decode(entry)
+            return key if key.scopes else None
+        entry = self._database.read("GET", f"{KEYS}:{hashed}")
+        return replace(decode(entry), temporary=True) if entry else None
 
     def all(self, tenant: str | None) -> list[StoredKey]:
-        keys = (msgspec.json.decode(entry, type=StoredKey) for entry in self._redis.hvals(KEYS))
+        keys = map(decode, self._database.read("HVALS", KEYS))
         return sorted((k for k in keys if tenant in (None, k.tenant)), key=lambda k: k.created_at)
 
     def revoke(self, tenant: str | None, key_id: str) -> None:
         key = next((key for key in self.all(tenant) if key.id == key_id and key.scopes), None)
         if key is None:
             raise NotFound("there is no key with that id")
-        self._redis.hset(KEYS, key.hash, msgspec.json.encode(replace(key, scopes=[])))
+        self._database.run("HSET", KEYS, key.hash, encode(replace(key, scopes=[])))

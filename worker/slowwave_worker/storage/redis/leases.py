@@ -1,125 +1,120 @@
 """Leases: locks in Redis that expire, so that a dead worker blocks nobody for long."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Self
 
-from redis import Redis, RedisError
-from redis.client import Pipeline
-
-from slowwave_worker.errors import LeaseLost, Unavailable
+from slowwave_worker.errors import Busy, LeaseLost, Unavailable
+from slowwave_worker.storage.redis.database import Database, Transaction
 
 PREFIX = "slowwave:lease:"
-MAINTENANCE = "maintenance"
+MAINTENANCE = PREFIX + "maintenance"
+LAST_TOKEN = "slowwave:last-token"
 POLL_S = 0.002
-LONGEST_HOLD_S = 900
-
-# The token is Redis's time in microseconds, forced to rise, so it orders writers even if Redis
-# is replaced by an empty one.
-ACQUIRE = """
-if redis.call('EXISTS', KEYS[1], KEYS[2]) > 0 then return false end
-local time = redis.call('TIME')
-local last = tonumber(redis.call('GET', KEYS[3]) or 0)
-local token = string.format('%.0f', math.max(time[1] * 1000000 + time[2], last + 1))
-redis.call('SET', KEYS[3], token)
-redis.call('SET', KEYS[1], token, 'PX', ARGV[1])
-return token
-"""
-KEEP_FOR = """
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
-return redis.call('PEXPIRE', KEYS[1], ARGV[2])
-"""
+EXTRA_PATIENCE_S = 5
+LONGEST_HOLD_S = 900  # a holder that has hung is not renewed for ever
 
 
+@dataclass(frozen=True)
 class Lease:
     """Renewed in the background while it is entered, and given up on leaving."""
 
-    def __init__(self, leases: "Leases", name: str, token: str) -> None:
-        self._leases = leases
-        self._left = threading.Event()
-        self._linger_s = 0.0
-        self.key = PREFIX + name
-        self.token = token
+    leases: "Leases"
+    key: str
+    token: str
 
     @property
     def fence(self) -> int:
-        """Greater than that of every lease before it."""
+        """Greater than that of every lease that was taken before it."""
         return int(self.token)
 
     def check(self) -> None:
-        if self._leases.redis.get(self.key) != self.token:
+        if self.leases.database.read("GET", self.key) != self.token:
             raise LeaseLost
 
-    def commit(self, *steps: Callable[[Pipeline], object], watching: Sequence[str] = ()) -> None:
-        """Run the commands that `steps` queue as one transaction, if the lease is still held."""
+    def guard(self, transaction: Transaction) -> None:
+        transaction.expect(["GET", self.key], self.token, LeaseLost)
 
-        def fenced(pipe: Pipeline) -> None:
-            self.check()
-            pipe.multi()
-            for step in steps:
-                step(pipe)
-
-        self._leases.redis.transaction(fenced, self.key, *watching)
-
-    def linger(self, seconds: float) -> None:
-        """Keep everyone out for this long after leaving."""
-        self._linger_s = seconds
+    @contextmanager
+    def transaction(self) -> Iterator[Transaction]:
+        """One that runs only if the lease is still held."""
+        with self.leases.database.transaction() as transaction:
+            self.guard(transaction)
+            yield transaction
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._renew, daemon=True).start()
+        self.leases.start_renewing(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._left.set()
-        self._keep_for(self._linger_s)
-
-    def _renew(self) -> None:
-        endless = self.key == PREFIX + MAINTENANCE
-        give_up = time.monotonic() + LONGEST_HOLD_S
-        while not self._left.wait(self._leases.seconds / 3):
-            if endless or time.monotonic() < give_up:
-                self._keep_for(self._leases.seconds)
-
-    def _keep_for(self, seconds: float) -> None:
-        with suppress(RedisError):  # it expires by itself
-            self._leases.keep_for([self.key], [self.token, int(seconds * 1000)])
+        self.leases.stop_renewing(self)
+        with suppress(Unavailable):  # it expires by itself
+            self.leases.database.run("extend_lease", self.key, self.token, 0)
 
 
 class Leases:
-    def __init__(self, redis: Redis, seconds: float) -> None:
-        self.redis = redis
+    def __init__(self, database: Database, seconds: float) -> None:
+        self.database = database
         self.seconds = seconds
-        self.keep_for = redis.register_script(KEEP_FOR)
-        self._acquire = redis.register_script(ACQUIRE)
+        self.lifetime_ms = int(seconds * 1000)
+        self._renew_until: dict[Lease, float] = {}
+        self._lock = threading.Lock()
+        self._is_renewing = False
 
     def take(self, name: str) -> Lease | None:
         """The lease, unless it is held or the store is being rebuilt."""
-        keys = [PREFIX + name, PREFIX + MAINTENANCE, "slowwave:fence"]
-        token = self._acquire(keys, [int(self.seconds * 1000)])
-        return Lease(self, name, token) if token else None
+        key = PREFIX + name
+        token = self.database.run("take_lease", key, MAINTENANCE, LAST_TOKEN, self.lifetime_ms)
+        return Lease(self, key, token) if token else None
 
     def wait_for(self, name: str) -> Lease:
-        give_up = time.monotonic() + self.seconds + 5
+        give_up = time.monotonic() + self.seconds + EXTRA_PATIENCE_S
         while not (lease := self.take(name)):
             if time.monotonic() > give_up:
-                raise Unavailable("the store", "is busy with this user, or is being rebuilt")
+                raise Busy("the store", "is busy with this user, or is being rebuilt")
             time.sleep(POLL_S)
         return lease
 
-    def revoke(self, *names: str) -> None:
-        self.redis.delete(*(PREFIX + name for name in names))
-
-    def revoke_all(self) -> None:
-        """For a process that knows every holder to be dead."""
-        for key in self.redis.scan_iter(PREFIX + "*", count=5000):
-            self.redis.delete(key)
+    def for_writing(self, owner_key: str) -> Lease:
+        return self.wait_for(f"write:{owner_key}")
 
     @contextmanager
     def maintenance(self) -> Iterator[Lease]:
         """Stop all writing: no lease is granted, and writes under way are waited for."""
-        with self.wait_for(MAINTENANCE) as lease:
-            while any(self.redis.scan_iter(PREFIX + "write:*", count=5000)):
+        with self.wait_for(MAINTENANCE.removeprefix(PREFIX)) as lease:
+            while self.database.keys_like(PREFIX + "write:*"):
                 time.sleep(0.1)
             yield lease
+
+    def revoke_all(self) -> None:
+        """For a process that knows every holder to be dead."""
+        with self.database.transaction() as transaction:
+            transaction.add_many(["DEL"], self.database.keys_like(PREFIX + "*"))
+
+    def start_renewing(self, lease: Lease) -> None:
+        longest = math.inf if lease.key == MAINTENANCE else LONGEST_HOLD_S
+        with self._lock:
+            self._renew_until[lease] = time.monotonic() + longest
+            if not self._is_renewing:
+                self._is_renewing = True
+                threading.Thread(target=self._renew_while_any_is_held, daemon=True).start()
+
+    def stop_renewing(self, lease: Lease) -> None:
+        with self._lock:
+            del self._renew_until[lease]
+
+    def _renew_while_any_is_held(self) -> None:
+        while True:
+            time.sleep(self.seconds / 3)
+            with self._lock:
+                held = [lease for lease, end in self._renew_until.items() if time.monotonic() < end]
+                if not self._renew_until:
+                    self._is_renewing = False
+                    return
+            with suppress(Unavailable), self.database.transaction() as transaction:
+                for lease in held:
+                    transaction.add("extend_lease", lease.key, lease.token, self.lifetime_ms)

@@ -1,22 +1,26 @@
 """Work that failed, set aside where an admin can see it, replay it or discard it."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 from uuid import uuid4
 
 import msgspec
-from redis import Redis
-from redis.client import Pipeline
 
-from slowwave_worker.domain.ids import Owner
-from slowwave_worker.domain.segments import Waiting
-from slowwave_worker.storage.redis.backlog import Queued
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.segment import Segment
+from slowwave_worker.storage.redis.database import Database, Transaction, encode
+from slowwave_worker.storage.redis.index_queue import Queued
 
-PARKED = "slowwave:parked"
+ENTRIES = "slowwave:parked-work"
+TURN_COUNTS = "slowwave:parked-turns"
+RETRIES = "slowwave:parked-retries"
+EVERYONE = "*"
 
 
 class Parked(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """It holds one of `body`, `queued` and `segment`, by its stage."""
+
     stage: Literal["inbox", "index", "distil"]
     tenant: str
     user_id: str | None
@@ -26,39 +30,73 @@ class Parked(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str = msgspec.field(default_factory=lambda: uuid4().hex)
     body: str = ""  # an inbox entry, less its secrets
     queued: tuple[Queued, ...] = ()
-    waiting: tuple[Waiting, ...] = ()
+    segment: Segment | None = None
 
     @property
     def turns(self) -> int:
-        return len(self.queued) + len(self.waiting) or 1
+        return len(self.segment.turns if self.segment else self.queued) or 1
+
+    @property
+    def owner_key(self) -> str:
+        return Owner(self.tenant, self.user_id or "").key
 
     @property
     def field(self) -> str:
-        """Carries the owner and the size, so that counting reads no entry."""
-        return f"{_prefix(self.tenant, self.user_id)}{self.id}:{self.turns}"
+        return f"{self.tenant} {self.id}"
 
 
-def _prefix(tenant: str | None, user_id: str | None) -> str:
-    if tenant is None:
-        return ""
-    return f"{Owner(tenant, user_id).key}:" if user_id else f"{tenant}:"
+decode = msgspec.json.Decoder(Parked).decode
+
+
+def _fields(scope: str) -> str:
+    return f"slowwave:parked-by:{scope}"
 
 
 class Parking:
-    def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+    """A scope is an owner's key, a tenant, or None for everyone."""
 
-    def add(self, pipe: Pipeline, work: Parked) -> None:
-        pipe.hset(PARKED, work.field, msgspec.json.encode(work))
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
-    def remove(self, pipe: Pipeline, work: Parked) -> None:
-        pipe.hdel(PARKED, work.field)
+    def add(self, transaction: Transaction, work: Parked) -> None:
+        transaction.add("HSET", ENTRIES, work.field, encode(work))
+        if work.retry_at:
+            transaction.add("ZADD", RETRIES, work.retry_at.timestamp(), work.field)
+        self._count(transaction, work, "SADD", work.turns)
 
-    def scan(self, tenant: str | None, user_id: str | None = None) -> Iterator[Parked]:
-        found = dict(self._redis.hscan_iter(PARKED, f"{_prefix(tenant, user_id)}*", count=1000))
-        return (msgspec.json.decode(entry, type=Parked) for entry in found.values())
+    def remove(self, transaction: Transaction, work: Parked) -> None:
+        """The transaction fails with `Contended` if the work is no longer there."""
+        transaction.expect(["HEXISTS", ENTRIES, work.field], 1)
+        transaction.add("HDEL", ENTRIES, work.field)
+        transaction.add("ZREM", RETRIES, work.field)
+        self._count(transaction, work, "SREM", -work.turns)
 
-    def turns(self, tenant: str | None, user_id: str | None = None) -> int:
-        prefix = _prefix(tenant, user_id)
-        fields = map(str, self._redis.hkeys(PARKED))
-        return sum(int(field.rpartition(":")[2]) for field in fields if field.startswith(prefix))
+    def add_if_absent(self, work: Parked) -> bool:
+        if self.get(work.tenant, work.id):
+            return False
+        with self._database.transaction() as transaction:
+            transaction.expect(["HEXISTS", ENTRIES, work.field], 0)
+            self.add(transaction, work)
+        return True
+
+    @staticmethod
+    def _count(transaction: Transaction, work: Parked, command: str, turns: int) -> None:
+        for scope in (work.owner_key, work.tenant, EVERYONE):
+            transaction.add(command, _fields(scope), work.field)
+            transaction.add("tally", TURN_COUNTS, scope, turns)
+
+    def get(self, tenant: str, id: str) -> Parked | None:
+        return next(iter(self._read([f"{tenant} {id}"])), None)
+
+    def all(self, scope: str | None) -> list[Parked]:
+        return self._read(list(self._database.read("SMEMBERS", _fields(scope or EVERYONE))))
+
+    def due(self, now: datetime) -> list[Parked]:
+        return self._read(self._database.read("ZRANGEBYSCORE", RETRIES, "-inf", now.timestamp()))
+
+    def _read(self, fields: Sequence[str]) -> list[Parked]:
+        entries = self._database.read("HMGET", ENTRIES, *fields) if fields else []
+        return sorted((decode(entry) for entry in entries if entry), key=lambda work: work.at)
+
+    def turns(self, scope: str | None) -> int:
+        return int(self._database.read("HGET", TURN_COUNTS, scope or EVERYONE) or 0)

@@ -1,91 +1,143 @@
-"""What Redis remembers of a live session: its recent ids, and its buffer. All of it expires."""
+"""What Redis remembers of a live session: its recent messages, and its buffer. It all expires."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 import msgspec
-from redis import Redis
-from redis.client import Pipeline
 
 from slowwave import limits
-from slowwave_worker.domain.ids import Owner, digest, new_run
-from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.ids import digest, new_run
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.record import Stored
+from slowwave_worker.domain.resend import Known
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.errors import Contended
+from slowwave_worker.storage.redis.database import Database, Transaction, encode
 
 REMEMBERED_TURNS = limits.MESSAGES_PER_REQUEST
+PARTS = ("", ":messages", ":buffer")
 
-decode_record = msgspec.json.Decoder(Record).decode
+decode_turn = msgspec.json.Decoder(Turn).decode
+decode_known = msgspec.json.Decoder(Known).decode
 
 
 @dataclass
 class Session:
-    """A session as one request finds it."""
+    """A session as a request finds it, with the turns that the request has added."""
 
+    owner: Owner
     key: str
     run: int
     length: int
-    fingerprints: dict[str, int]  # for those of the request's ids that it has seen
+    known: list[Known]  # those that were asked for by id, and then its latest
+    arrived: float = 0  # when its last turn arrived
+    said_at: datetime | None = None  # and when that was said
+    added: list[Turn] = field(default_factory=list)
+
+    def append(self, turn: Turn) -> None:
+        self.added.append(turn)
+        self.known.append(Known.of(turn))
+        self.length += 1
+        self.arrived, self.said_at = turn.arrived, turn.said_at
+
+
+def _key(owner: Owner, session_id: str) -> str:
+    return f"slowwave:chat:{owner.key}:{digest(session_id)}"
+
+
+def _keys_of(owner: Owner) -> str:
+    return f"slowwave:chats:{owner.key}"
 
 
 class Sessions:
-    def __init__(self, redis: Redis, buffer_turns: int, lifetime: timedelta) -> None:
-        self._redis = redis
+    def __init__(self, database: Database, buffer_turns: int, lifetime: timedelta) -> None:
+        self._database = database
         self._buffer_turns = buffer_turns
-        self._lifetime = lifetime
+        self._lifetime_s = max(1, int(lifetime.total_seconds()))
 
-    @staticmethod
-    def key(owner: Owner, session_id: str) -> str:
-        return f"slowwave:session:{owner.key}:{digest(session_id)}"
+    def read(self, owner: Owner, session_id: str, ids: Sequence[str], latest: int) -> Session:
+        key, id_fields = _key(owner, session_id), [f"#{id}" for id in ids]
+        (run, length, arrived, said_at, *fingerprints), entries = self._database.read_many(
+            [
+                ("HMGET", key, "run", "length", "arrived", "said_at", *id_fields),
+                ("LRANGE", f"{key}:messages", -max(latest, 1), -1),
+            ]
+        )
+        recent = [decode_known(entry) for entry in entries]
+        listed = {known.message_id for known in recent}
+        found = dict(zip(ids, fingerprints, strict=True)).items()
+        older = [Known(id, int(mark)) for id, mark in found if mark and id not in listed]
+        return Session(
+            owner=owner,
+            key=key,
+            run=int(run or new_run()),
+            length=int(length or 0),
+            known=older + recent,
+            arrived=float(arrived or 0),
+            said_at=datetime.fromisoformat(said_at) if said_at else None,
+        )
 
-    def read(self, key: str, ids: Sequence[str]) -> Session:
-        run, length, *marks = self._redis.hmget(key, ["run", "length", *(f"#{id}" for id in ids)])
-        seen = {id: int(mark) for id, mark in zip(ids, marks, strict=True) if mark}
-        return Session(key, int(run or new_run()), int(length or 0), seen)
+    def save(self, transaction: Transaction, session: Session) -> None:
+        """The transaction fails with `Contended` if the session has grown since it was read."""
+        if turns := session.added:
+            length_read = session.length - len(turns)
+            transaction.expect(["HGET", session.key, "length"], length_read or None)
+            self.write(transaction, session, [Known.of(turn) for turn in turns], turns)
 
-    def trail(self, session: Session, count: int = 0) -> list[tuple[int, str]]:
-        """The fingerprint and id of each remembered turn, or of the oldest `count`."""
-        steps = self._redis.lrange(f"{session.key}:trail", 0, count - 1)
-        return [(int(mark), id) for mark, _, id in (str(step).partition(" ") for step in steps)]
+    def write(
+        self,
+        transaction: Transaction,
+        session: Session,
+        messages: Sequence[Known],
+        buffered: Sequence[Turn],
+    ) -> None:
+        key, index = session.key, _keys_of(session.owner)
+        said_at = session.said_at.isoformat() if session.said_at else ""
+        transaction.add(
+            "HSET", key, "run", session.run, "length", session.length,
+            "arrived", session.arrived, "said_at", said_at,
+        )  # fmt: skip
+        by_id = (part for m in messages for part in (f"#{m.message_id}", m.fingerprint))
+        transaction.add_many(["HSET", key], by_id)
+        transaction.add_many(["RPUSH", f"{key}:messages"], map(encode, messages))
+        transaction.add("trim_session", key, f"{key}:messages", REMEMBERED_TURNS)
+        transaction.add_many(
+            ["RPUSH", f"{key}:buffer"], map(encode, buffered[-self._buffer_turns :])
+        )
+        transaction.add("LTRIM", f"{key}:buffer", -self._buffer_turns, -1)
+        transaction.add("list_session", index, key, self._lifetime_s)
+        for expiring in (*(key + part for part in PARTS), index):
+            transaction.add("EXPIRE", expiring, self._lifetime_s)
 
-    def append(self, pipe: Pipeline, session: Session, turns: Sequence[Record]) -> None:
-        key, length = session.key, session.length + len(turns)
-        marks = {turn.sources[0].id: turn.fingerprint for turn in turns}
-        if (excess := min(session.length, REMEMBERED_TURNS) + len(turns) - REMEMBERED_TURNS) > 0:
-            pipe.hdel(key, "#", *(f"#{id}" for _, id in self.trail(session, excess)))
-        pipe.hset(key, mapping={"run": str(session.run), "length": length})
-        pipe.hset(key, mapping={f"#{id}": mark for id, mark in marks.items()})
-        pipe.rpush(f"{key}:trail", *(f"{mark} {id}" for id, mark in marks.items()))
-        pipe.ltrim(f"{key}:trail", -REMEMBERED_TURNS, -1)
-        pipe.rpush(f"{key}:buffer", *map(msgspec.json.encode, turns[-self._buffer_turns :]))
-        pipe.ltrim(f"{key}:buffer", -self._buffer_turns, -1)
-        for part in ("", ":trail", ":buffer"):
-            pipe.expire(key + part, self._lifetime)
+    def buffer(self, owner: Owner, session_id: str) -> list[Turn]:
+        entries = self._database.read("LRANGE", f"{_key(owner, session_id)}:buffer", 0, -1)
+        return [decode_turn(entry) for entry in entries]
 
-    def buffer(self, owner: Owner, session_id: str) -> list[Record]:
-        entries = self._redis.lrange(f"{self.key(owner, session_id)}:buffer", 0, -1)
-        return [decode_record(entry) for entry in entries]
+    def replace_in_buffers(self, by_id: Mapping[str, Stored]) -> None:
+        """Put each turn in the place of the buffered one with that id. A tombstone takes it out."""
+        turns = [turn for turn in by_id.values() if turn.kind == "turn"]
+        for key in {_key(turn.owner, turn.sources[0].session_id) for turn in turns}:
+            while True:
+                try:
+                    self._replace_in_buffer(key, by_id)
+                    break
+                except Contended:
+                    continue
 
-    def rewrite(self, turns: Collection[Record]) -> None:
-        """Bring the buffers' copies of these turns up to date. A tombstone takes its turn out."""
-        self.swap({turn.id: turn for turn in turns})
+    def _replace_in_buffer(self, key: str, by_id: Mapping[str, Stored]) -> None:
+        length, entries = self._database.read_many(
+            [("HGET", key, "length"), ("LRANGE", f"{key}:buffer", 0, -1)]
+        )
+        with self._database.transaction() as transaction:
+            transaction.expect(["HGET", key, "length"], length)
+            for place, entry in enumerate(entries):
+                if new := by_id.get(decode_turn(entry).id):
+                    copy = encode(new) if isinstance(new, Turn) else ""
+                    transaction.add("LSET", f"{key}:buffer", place, copy)
+            transaction.add("LREM", f"{key}:buffer", 0, "")
 
-    def swap(self, by_id: Mapping[str, Record]) -> None:
-        """Put each turn in the place of the buffered one with that id."""
-        turns = by_id.values()
-        for key in {f"{self.key(t.owner, t.sources[0].session_id)}:buffer" for t in turns}:
-
-            def edit(pipe: Pipeline, key: str = key) -> None:
-                entries = self._redis.lrange(key, 0, -1)
-                pipe.multi()
-                for place, entry in enumerate(entries):
-                    if turn := by_id.get(decode_record(entry).id):
-                        copy = "" if turn.forgotten else msgspec.json.encode(turn).decode()
-                        pipe.lset(key, place, copy)
-                pipe.lrem(key, 0, "")
-
-            self._redis.transaction(edit, key)
-
-    def erase(self, owner: Owner) -> None:
-        keys = list(self._redis.scan_iter(f"slowwave:session:{owner.key}:*", count=5000))
-        if keys:
-            self._redis.delete(*keys)
+    def erase(self, transaction: Transaction, owner: Owner) -> None:
+        keys = self._database.read("ZRANGE", _keys_of(owner), 0, -1)
+        transaction.add_many(["DEL"], (key + part for key in keys for part in PARTS))
+        transaction.add_many(["ZREM", _keys_of(owner)], keys)

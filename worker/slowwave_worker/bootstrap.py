@@ -1,0 +1,174 @@
+"""Builds the use cases, and gives each one what it needs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from slowwave_worker.clients import make_distiller, make_encoder
+from slowwave_worker.distil.extract import Extractor
+from slowwave_worker.distil.job import Distillation
+from slowwave_worker.domain.clock import Clock
+from slowwave_worker.encoders.encoder import Encoder
+from slowwave_worker.ingest.accept import Publisher
+from slowwave_worker.ingest.inbox import InboxReader
+from slowwave_worker.ingest.index import Indexer
+from slowwave_worker.jobs import periodic
+from slowwave_worker.jobs.beat import TICK_S, Periodic
+from slowwave_worker.jobs.dispatcher import Dispatcher
+from slowwave_worker.jobs.runner import JobRunner
+from slowwave_worker.jobs.worker import Task
+from slowwave_worker.manage.browse import Browser
+from slowwave_worker.manage.edit import Editor
+from slowwave_worker.manage.erase import Eraser
+from slowwave_worker.manage.export import Exporter
+from slowwave_worker.manage.flush import Flusher
+from slowwave_worker.manage.forget import Forgetter
+from slowwave_worker.manage.keys import KeyManager
+from slowwave_worker.manage.reindex import Reindexer
+from slowwave_worker.manage.replay import Redistiller, Replayer
+from slowwave_worker.manage.restore import Restorer
+from slowwave_worker.manage.status import Monitor
+from slowwave_worker.manage.sweep import Sweeper
+from slowwave_worker.recall.recall import Recaller
+from slowwave_worker.settings import Settings
+from slowwave_worker.storage.connections import qdrant_client, redis_database
+from slowwave_worker.storage.folder import open_folder
+from slowwave_worker.storage.migration.queues import QueueMigration
+from slowwave_worker.storage.migration.stores import Migration
+from slowwave_worker.storage.qdrant.alias import CollectionAlias
+from slowwave_worker.storage.redis.state import RedisState
+from slowwave_worker.storage.setup import Setup
+from slowwave_worker.storage.store import Store
+
+
+def wall_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+class Services:
+    """What the front ends call. Nothing below them is ever handed this."""
+
+    def __init__(
+        self, settings: Settings, redis: RedisState, alias: CollectionAlias, clock: Clock
+    ) -> None:
+        self.settings, self.redis, self.clock = settings, redis, clock
+        self.encoder = encoder = make_encoder(settings)
+        self.distiller = distiller = make_distiller(settings)
+        self.store = store = _store(redis, alias, encoder, settings)
+        self.dispatcher = Dispatcher(redis.broker)
+        self.metrics = metrics = redis.metrics
+        database, sessions, parking, flags = (
+            redis.database,
+            redis.sessions,
+            redis.parking,
+            redis.flags,
+        )
+        to_index, to_distil, notify = redis.index_queue, redis.distil_queue, self.dispatcher.notify
+
+        self.publisher = Publisher(database, sessions, to_index, metrics, settings, clock)
+        self.inbox = inbox = InboxReader(
+            redis.inbox, self.publisher, parking, flags.needs_compaction, partial(notify, "index")
+        )
+        self.indexer = Indexer(
+            to_index, to_distil, store, encoder, sessions, parking, metrics, settings, clock
+        )
+        extractor = Extractor(distiller, store, encoder, metrics)
+        self.distillation = Distillation(
+            to_distil, extractor, store, encoder, parking, flags, settings, clock
+        )
+        self.recaller = Recaller(store, sessions, encoder, to_index, settings, clock)
+
+        self.browser = Browser(store, settings, clock)
+        self.forgetter = forgetter = Forgetter(
+            store, encoder, sessions, to_distil, parking, flags.needs_compaction, clock
+        )
+        self.editor = Editor(store, forgetter, sessions, settings, clock)
+        self.eraser = Eraser(store, forgetter, inbox, sessions, to_index, to_distil, parking, flags)
+        self.flusher = Flusher(inbox, to_index, to_distil, parking, store, distiller.name, notify)
+        self.sweeper = Sweeper(store, flags, metrics, settings, clock)
+        self.replayer = Replayer(
+            parking, redis.leases, inbox, to_index, to_distil, flags.model_pause, clock
+        )
+        self.redistiller = Redistiller(store, database, to_distil, distiller.name, clock)
+        self.exporter = Exporter(store, inbox, to_index, redis.keyring, parking)
+        self.restorer = Restorer(store, encoder, to_distil, redis.keyring, parking, clock)
+        self.reindexer = Reindexer(store, database, flags.needs_compaction)
+        self.keys = KeyManager(redis.keyring, clock)
+        self.monitor = Monitor(
+            database, to_index.pending, to_distil.pending, redis.inbox, parking, flags, metrics,
+            distiller.name, encoder.embedder.name, clock,
+        )  # fmt: skip
+
+    def ping(self) -> None:
+        """Raises unless both stores answer."""
+        self.redis.database.read("PING")
+        self.store.ping()
+
+    def tasks(self) -> list[Task]:
+        settings, leases = self.settings, self.redis.leases
+        index_jobs, distil_jobs = self.redis.index_queue.jobs, self.redis.distil_queue.jobs
+        runner = partial(
+            JobRunner,
+            notify=self.dispatcher.notify,
+            metrics=self.metrics,
+            retry_s=settings.retry_s,
+            clock=self.clock,
+        )
+        index = runner(index_jobs, self.indexer.run, 1, distil_jobs)
+        distil = runner(distil_jobs, self.distillation.run, self.distillation.jobs_per_claim, None)
+        return [
+            Task("index", index.work, settings.index_concurrency),
+            Task("distil", distil.work, settings.llm_concurrency if settings.llm_model else 1),
+            Task("inbox", partial(periodic.read_inbox, leases, self.inbox)),
+            Task("sweep", partial(periodic.sweep, leases, self.replayer, self.sweeper)),
+        ]
+
+
+def schedule(redis: RedisState, settings: Settings, clock: Clock = wall_clock) -> list[Periodic]:
+    """What beat wakes workers for, and when."""
+    index_jobs, distil_jobs = redis.index_queue.jobs, redis.distil_queue.jobs
+    return [
+        Periodic("index", TICK_S, lambda: index_jobs.has_due_jobs(clock().timestamp())),
+        Periodic("distil", TICK_S, lambda: distil_jobs.has_due_jobs(clock().timestamp())),
+        Periodic("inbox", TICK_S, redis.inbox.length),
+        Periodic("sweep", settings.sweep_interval_s),
+    ]
+
+
+def _store(
+    redis: RedisState, alias: CollectionAlias, encoder: Encoder, settings: Settings
+) -> Store:
+    queues = QueueMigration(
+        redis.database, redis.index_queue, redis.distil_queue, redis.sessions, redis.parking,
+        redis.flags,
+    )  # fmt: skip
+    migration = Migration(redis.database, alias, queues, settings)
+    setup = Setup(redis.database, redis.leases, redis.users, alias, migration, encoder)
+    return Store(setup, redis.leases, redis.users, redis.flags, encoder, settings)
+
+
+@contextmanager
+def connect_redis(settings: Settings) -> Iterator[RedisState]:
+    with redis_database(settings) as database:
+        yield RedisState(database, settings)
+
+
+@contextmanager
+def connect(
+    settings: Settings, shards: Path | None = None, clock: Clock = wall_clock
+) -> Iterator[Services]:
+    """On Qdrant Edge if given a folder for its shards. Nothing is sent to either store yet."""
+    with connect_redis(settings) as redis, qdrant_client(settings, shards) as qdrant:
+        yield Services(settings, redis, CollectionAlias(qdrant, settings.collection), clock)
+
+
+@contextmanager
+def open_embedded(data: Path, settings: Settings, clock: Clock = wall_clock) -> Iterator[Services]:
+    with (
+        open_folder(data, settings) as folder,
+        connect(folder.settings, folder.shards, clock) as services,
+    ):
+        services.redis.revoke_every_lease()
+        yield services

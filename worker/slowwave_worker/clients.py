@@ -1,0 +1,50 @@
+"""The one place where the embedder's and the model's clients are built."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
+
+from slowwave_worker.distil.drafts import Distiller
+from slowwave_worker.distil.rules.distiller import RulesDistiller
+from slowwave_worker.encoders.embedders import Embedder, OnnxEmbedder, RemoteEmbedder
+from slowwave_worker.encoders.encoder import Encoder
+from slowwave_worker.errors import Misconfigured
+from slowwave_worker.settings import Settings
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+EMBEDDER_TIMEOUT_S = 30
+
+
+def _openai(url: str | None, key: SecretStr | None, timeout_s: float) -> "OpenAI":
+    from openai import OpenAI
+
+    # Local servers want no key. Retrying is left to the jobs, which outlive this process.
+    secret = key.get_secret_value() if key else "none"
+    return OpenAI(base_url=url, api_key=secret, timeout=timeout_s, max_retries=0)
+
+
+def _embedder(settings: Settings) -> Embedder:
+    if settings.embedder_url:
+        client = _openai(settings.embedder_url, settings.embedder_api_key, EMBEDDER_TIMEOUT_S)
+        return RemoteEmbedder(client, settings.embedder)
+    return OnnxEmbedder(settings)
+
+
+def make_encoder(settings: Settings) -> Encoder:
+    prefixes = settings.embedder_query_prefix, settings.embedder_passage_prefix
+    return Encoder(_embedder(settings), *prefixes)
+
+
+def make_distiller(settings: Settings) -> Distiller:
+    if not settings.llm_model:
+        return RulesDistiller(settings)
+    if not (settings.llm_api_key or settings.llm_base_url):
+        raise Misconfigured(
+            "SLOWWAVE_LLM_MODEL needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
+        )
+    from slowwave_worker.distil.model.distiller import LlmDistiller
+
+    client = _openai(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_s)
+    return LlmDistiller(client, settings.llm_model, settings.llm_options, settings.llm_pause_s)

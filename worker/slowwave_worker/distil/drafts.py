@@ -1,0 +1,116 @@
+"""What both distillers return, and the records that it becomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from msgspec.structs import replace
+
+from slowwave.fields import Type
+from slowwave_worker.domain.base import Source
+from slowwave_worker.domain.episode import Episode
+from slowwave_worker.domain.ids import derived_id
+from slowwave_worker.domain.statement import PROFILE_KINDS, Statement, StatementKind
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language import dates
+from slowwave_worker.language.cues import cues
+from slowwave_worker.language.text import SMALL_TALK, stem, terms
+
+MOST_STATEMENTS = 100  # from one segment; the rest stays findable as turns
+FILLER = frozenset(map(stem, SMALL_TALK)) | {"way", "btw", "fyi"}
+LONGEST_WHOLE_TURN = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatementDraft:
+    kind: StatementKind
+    text: str
+    evidence: Sequence[tuple[Turn, str]]  # each turn that it rests on, with its words that say so
+    importance: float
+    type: Type = "general"
+    subject: str | None = None
+    attribute: str | None = None
+    value: str | None = None
+    negated: bool = False
+    exclusive: bool = False
+    ends: datetime | None = None
+    replaces: tuple[str, ...] = ()
+    cites: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class EpisodeDraft:
+    text: str
+    turns: Sequence[Turn]
+    importance: float
+
+
+@dataclass
+class Drafts:
+    statements: list[StatementDraft] = field(default_factory=list)
+    episodes: list[EpisodeDraft] = field(default_factory=list)
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class Distiller(Protocol):
+    name: str
+    calls_a_model: bool
+
+    def distil(self, turns: Sequence[Turn], known: Sequence[Statement]) -> Drafts:
+        """Read a segment, beside the related statements that are current."""
+
+
+def _common_fields(
+    draft: StatementDraft | EpisodeDraft, turns: Sequence[Turn], distiller: str
+) -> dict[str, Any]:
+    first, given = turns[0], [turn.importance for turn in turns if turn.importance_given]
+    return {
+        # The same answer always makes the same ids, so storing it twice stores it once.
+        "id": derived_id(type(draft).__name__, first.id, draft.text, distiller),
+        "tenant": first.tenant,
+        "user_id": first.user_id,
+        "space": first.space,
+        "text": draft.text,
+        "at": first.said_at,
+        "importance": max(given, default=draft.importance),
+        "importance_given": bool(given),
+        "cues": cues(draft.text),
+        "distiller": distiller,
+    }
+
+
+def _source(turn: Turn, quote: str, wording: str) -> Source:
+    whole = len(turn.text) < LONGEST_WHOLE_TURN and terms(turn.text) - FILLER <= terms(wording)
+    return replace(turn.sources[0], quote=quote, wording=wording, whole=whole)
+
+
+def as_statement(draft: StatementDraft, distiller: str) -> Statement:
+    evidence = sorted(draft.evidence, key=lambda cited: cited[0].said_at)
+    first, first_quote = evidence[0]
+    fields = _common_fields(draft, [turn for turn, _ in evidence], distiller)
+    fields["id"] = derived_id(fields["id"], draft.attribute or "", draft.value or "")
+    return Statement(
+        **fields,
+        kind=draft.kind,
+        type=draft.type,
+        tier="semantic" if draft.kind in PROFILE_KINDS else "episodic",
+        sources=tuple(_source(turn, quote, draft.text) for turn, quote in evidence),
+        happened=() if first.undated else dates.periods(first_quote, first.at.date()),
+        subject=draft.subject,
+        attribute=draft.attribute,
+        value=draft.value,
+        negated=draft.negated,
+        exclusive=draft.exclusive and draft.ends is None,
+        temporary=draft.ends is not None,
+        ends=draft.ends,
+        replaces=draft.replaces,
+    )
+
+
+def as_episode(draft: EpisodeDraft, distiller: str) -> Episode:
+    turns = sorted(draft.turns, key=lambda turn: turn.said_at)
+    sources = tuple(source for turn in turns for source in turn.sources)
+    fields = _common_fields(draft, turns, distiller)
+    return Episode(**fields, type="context", tier="episodic", sources=sources)

@@ -1,0 +1,184 @@
+"""Tells which messages of a request its session holds already.
+
+Backends send whole histories or sliding windows; they regenerate, edit and branch; and people
+repeat themselves. So a session is kept as a tree, and a request is matched to a path in it. A
+request's last exchange is what it was sent for, and whatever comes before that is its context.
+Where the evidence is thin a message counts as new, unless it would bring back forgotten words.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from slowwave.requests import GENERATED_ID_PREFIX
+from slowwave_worker.domain.record import Tombstone
+from slowwave_worker.domain.turn import Turn
+
+SHORTEST_HISTORY = 2
+CONVINCING_HISTORY = 4  # messages in a row, wherever in the session they are
+RECENT = 6  # a path that ends within this many messages of the latest was only just left
+LONGEST_PREAMBLE = 2  # a summary, or an edited opening, ahead of the history
+RECENT_MESSAGES_NEEDED = 32
+MOST_PATHS = 2000
+
+Matches = dict[int, int]  # from a place in the request to a place in the session
+
+
+class Sent(NamedTuple):
+    message_id: str
+    fingerprint: int
+    by_user: bool
+    turn_id: str = ""  # once it has been taken as new
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether the caller gave it no id, so that only its content can identify it."""
+        return self.message_id.startswith(GENERATED_ID_PREFIX)
+
+
+class Known(NamedTuple):
+    message_id: str
+    fingerprint: int
+    follows: str | None = None  # if not the message that was stored before it
+    unsaid: bool = False  # forgotten or corrected since
+
+    @classmethod
+    def of(cls, turn: Turn | Tombstone) -> "Known":
+        if isinstance(turn, Tombstone):
+            return cls(turn.sources[0].message_id, turn.fingerprint, turn.follows, unsaid=True)
+        return cls(turn.message_id, turn.fingerprint, turn.follows, turn.edited)
+
+
+def context_length(sent: Sequence[Sent]) -> int:
+    """How many messages come before the last one by a person."""
+    return max((place for place, message in enumerate(sent) if message.by_user), default=0)
+
+
+def messages_needed(sent: Sequence[Sent], remembered: int) -> int:
+    """How many of a session's latest messages `align` can make use of."""
+    if not any(message.is_anonymous for message in sent):
+        return 0
+    has_context = context_length(sent) >= SHORTEST_HISTORY
+    return remembered if has_context else len(sent) + RECENT_MESSAGES_NEEDED
+
+
+def align(sent: Sequence[Sent], known: Sequence[Known]) -> list[Known | None]:
+    """For each message sent, the one of the session that it repeats, or None if it is new."""
+    places = {message.message_id: place for place, message in enumerate(known)}
+    matches = {n: places[m.message_id] for n, m in enumerate(sent) if m.message_id in places}
+    if known and any(m.is_anonymous and n not in matches for n, m in enumerate(sent)):
+        matches = _Alignment(sent, known, places).by_content(matches)
+    return [known[matches[n]] if n in matches else None for n in range(len(sent))]
+
+
+class _Alignment:
+    def __init__(
+        self, sent: Sequence[Sent], known: Sequence[Known], places: dict[str, int]
+    ) -> None:
+        self._sent, self._known = sent, known
+        self._context, self._latest = context_length(sent), len(known) - 1
+        # A message with an id of the caller's that the session lacks is new, whatever it says.
+        self._wanted = [
+            m.fingerprint if m.is_anonymous or m.message_id in places else None for m in sent
+        ]
+        self._parents = [places.get(m.follows or "", n - 1) for n, m in enumerate(known)]
+        self._saying: dict[int | None, list[int]] = defaultdict(list)
+        self._children: dict[tuple[int, int | None], list[int]] = defaultdict(list)
+        for place, message in enumerate(known):
+            self._saying[message.fingerprint].append(place)
+            self._children[self._parents[place], message.fingerprint].append(place)
+
+    def by_content(self, by_id: Matches) -> Matches:
+        matches = (self._continuation() or self._history()) | by_id
+        # A client makes up ids once for each call. If one is known, this call was taken before.
+        retried = max((n for n in by_id if self._sent[n].is_anonymous), default=0)
+        return self._forgotten(matches) | self._anywhere(range(retried)) | matches
+
+    def _path_ends(self, start: int, firsts: Sequence[int]) -> Iterator[Sequence[int]]:
+        """Where the paths that match the request from `start` end: those of length 1, 2, …"""
+        ends: Sequence[int] = firsts if len(firsts) <= MOST_PATHS else [0, *firsts[-MOST_PATHS:]]
+        ends = [end for end in ends if self._known[end].fingerprint == self._wanted[start]]
+        for wanted in [*self._wanted[start + 1 :], None]:
+            if not ends:
+                return
+            yield ends
+            ends = [child for end in ends for child in self._children.get((end, wanted), ())]
+
+    def _path(self, start: int, length: int, end: int) -> Matches:
+        matches = {}
+        for n in reversed(range(start, start + length)):
+            matches[n], end = end, self._parents[end]
+        return matches
+
+    def _longest_path(self, start: int, firsts: Sequence[int]) -> Matches:
+        length, end = 0, 0
+        for ends in self._path_ends(start, firsts):
+            length, end = length + 1, max(ends)
+        return self._path(start, length, end)
+
+    def _continuation(self) -> Matches:
+        """The usual case: the request repeats the session up to its latest message, and goes on."""
+        sent, ends_by_length = self._sent, self._path_ends(0, self._saying[self._wanted[0]])
+        lengths = [n for n, ends in enumerate(ends_by_length, 1) if self._latest in ends]
+        length = max((n for n in lengths if n < len(sent)), default=0)
+        said_twice = len(sent) == 2 and sent[0].by_user == sent[1].by_user
+        return {} if length < self._context or said_twice else self._path(0, length, self._latest)
+
+    def _history(self) -> Matches:
+        """A history that was regenerated, edited, branched, or sent again as it was."""
+        if self._context < SHORTEST_HISTORY:
+            return {}
+        for start in range(min(self._context, LONGEST_PREAMBLE + 1)):
+            path = self._longest_path(start, self._saying[self._wanted[start]])
+            whole = self._past_edits(path) if len(path) >= SHORTEST_HISTORY else path
+            rejoins = len(whole) > len(path) and self._latest in whole.values()
+            if rejoins or self._is_convincing(path, start):
+                return self._anywhere(range(start)) | whole
+        return {}
+
+    def _is_convincing(self, path: Matches, start: int) -> bool:
+        if not path:
+            return False
+        first, last = path[start], path[max(path)]
+        is_recent = self._latest - last <= RECENT
+        if start:
+            return len(path) >= CONVINCING_HISTORY and is_recent
+        if len(path) < SHORTEST_HISTORY:
+            return first == last == self._latest == 0  # a chat whose first message went alone
+        covers_context = len(path) >= self._context and (first == 0 or is_recent)
+        return covers_context or last == self._latest or len(path) >= CONVINCING_HISTORY
+
+    def _past_edits(self, path: Matches) -> Matches:
+        """Take up the match again where a message was edited or deleted and the later ones kept."""
+        matches, earliest, used = dict(path), min(path.values()), set(path.values())
+        for n in range(max(path) + 1, self._context):
+            if n not in matches:
+                firsts = [
+                    p for p in self._saying[self._wanted[n]] if p > earliest and p not in used
+                ]
+                if len(further := self._longest_path(n, firsts)) >= SHORTEST_HISTORY:
+                    matches |= further
+                    used.update(further.values())
+        return matches
+
+    def _anywhere(self, which: Collection[int]) -> Matches:
+        return {n: places[-1] for n in which if (places := self._saying[self._wanted[n]])}
+
+    def _forgotten(self, matches: Matches) -> Matches:
+        """Messages that may well be forgotten ones sent again, with the replies that they had."""
+        found: Matches = {}
+        used, context = set(matches.values()), self._context
+        # After a history that lines up, the last exchange is surely new.
+        doubtful = context if context - 1 in matches else len(self._sent)
+        for n in range(doubtful):
+            if n in matches or n in found:
+                continue
+            firsts = [
+                place
+                for place in self._saying[self._wanted[n]]
+                if self._known[place].unsaid and place not in used
+                if n <= context
+                or self._known[self._parents[place]].fingerprint == self._wanted[n - 1]
+            ]
+            found |= {m: p for m, p in self._longest_path(n, firsts).items() if m < doubtful}
+        return found

@@ -1,0 +1,40 @@
+"""What is kept about a user as a whole."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from slowwave_worker.domain.ids import hash63
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.record import Stored, Tombstone, only
+from slowwave_worker.domain.turn import Turn
+
+MOST_SPEAKERS = 1000
+NAME_WORD = re.compile(r"([^\W\d_]{2,})(['’]s)?")
+
+
+@lru_cache(maxsize=1024)
+def name_hashes(name: str) -> tuple[int, ...]:
+    return tuple(hash63(word.casefold()) for word, _ in NAME_WORD.findall(name))
+
+
+class UserSummary(Struct, frozen=True):
+    tenant: str
+    user_id: str
+    speakers: frozenset[int] = frozenset()  # hashes of the words in speakers' names
+    last_at: datetime | None = None
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.tenant, self.user_id)
+
+    def including(self, records: Sequence[Stored]) -> "UserSummary":
+        names = {turn.name for turn in only(Turn, records) if turn.name and turn.role != "tool"}
+        has_room = len(self.speakers) < MOST_SPEAKERS
+        speakers = self.speakers.union(*map(name_hashes, names)) if has_room else self.speakers
+        times = (r.at if isinstance(r, Tombstone) else r.said_at for r in records)
+        return replace(self, speakers=speakers, last_at=max(filter(None, [self.last_at, *times])))

@@ -1,0 +1,180 @@
+"""Accepting turns: each new one is given its place in its session, and queued to be indexed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from slowwave.replies import Published
+from slowwave.requests import PROMPT_ROLES, Message, Publish, generated_id
+from slowwave_worker.domain import resend
+from slowwave_worker.domain.clock import Clock, refuse_future
+from slowwave_worker.domain.identity import fingerprint
+from slowwave_worker.domain.ids import turn_id
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.resend import Known, Sent
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.errors import BacklogFull, Conflict, Contended
+from slowwave_worker.language.redaction import redact, redact_json
+from slowwave_worker.settings import Settings
+from slowwave_worker.storage.redis.database import FULL_SHARE, Database, RedisFull, Transaction
+from slowwave_worker.storage.redis.index_queue import IndexQueue, Queued
+from slowwave_worker.storage.redis.metrics import Metrics
+from slowwave_worker.storage.redis.sessions import REMEMBERED_TURNS, Session, Sessions
+
+ONE_USERS_SHARE = 0.5  # of the backlog, so that during an import everyone else can publish
+BACKLOG_SHARE_OF_REDIS = 0.25  # queued turns take about twice their size, and sessions need room
+LONGEST_CLOCK_STEP = timedelta(minutes=90)
+
+
+class Incoming(NamedTuple):
+    """A request, checked and redacted. Its turns have no ids yet."""
+
+    owner: Owner
+    session_id: str
+    request_id: str
+    turns: list[Turn]
+    had_secrets: bool
+
+    @property
+    def sent(self) -> list[Sent]:
+        return [Sent(t.message_id, t.fingerprint, t.role == "user") for t in self.turns]
+
+
+@dataclass(frozen=True)
+class Publisher:
+    database: Database
+    sessions: Sessions
+    queue: IndexQueue
+    metrics: Metrics
+    settings: Settings
+    clock: Clock
+
+    def publish(self, tenant: str, request: Publish, request_id: str) -> Published:
+        """Drop duplicates, extend the buffer and queue the turns, in one durable step."""
+        self._refuse_if_full(Owner(tenant, request.user_id))
+        incoming = self.prepare(tenant, request, request_id)
+        while True:
+            with suppress(Contended):
+                session = self.read_session([incoming])
+                reply, items = admit(session, incoming)
+                with self.database.transaction(even_when_full=False) as transaction:
+                    self.save(transaction, session, items)
+                self.metrics.add("turns_accepted", amount=len(items))
+                return reply
+
+    def _refuse_if_full(self, owner: Owner) -> None:
+        memory, size = self.database.memory(), self.queue.size(owner.key)
+        if memory.share >= FULL_SHARE:
+            raise RedisFull
+        most_bytes = self.settings.backlog_bytes
+        if memory.limit:
+            most_bytes = min(most_bytes, int(memory.limit * BACKLOG_SHARE_OF_REDIS))
+        filled = max(size.turns / self.settings.backlog_turns, size.bytes / most_bytes)
+        if filled >= 1 or filled * size.owners_turns / max(size.turns, 1) >= ONE_USERS_SHARE:
+            raise BacklogFull("the backlog is full")
+
+    def prepare(self, tenant: str, request: Publish, request_id: str) -> Incoming:
+        owner, now = Owner(tenant, request.user_id), self.clock()
+        for place, message in enumerate(request.messages):
+            refuse_future(f"messages.{place}.at", message.at, now)
+        said = [message for message in request.messages if message.role not in PROMPT_ROLES]
+        turns = [self._as_turn(owner, request.session_id, message, now) for message in said]
+        safe = [*map(_redacted, turns)] if self.settings.redact else turns
+        return Incoming(owner, request.session_id, request_id, safe, had_secrets=safe != turns)
+
+    def _as_turn(self, owner: Owner, session_id: str, message: Message, now: datetime) -> Turn:
+        importance = message.importance
+        return Turn(
+            id="",
+            tenant=owner.tenant,
+            user_id=owner.user_id,
+            session_id=session_id,
+            message_id=message.id or generated_id(),
+            role="tool" if message.role == "function" else message.role,
+            name=message.name or None,
+            text=message.text,
+            tier="working",
+            at=message.at or now,
+            undated=message.undated,
+            importance=self.settings.turn_importance if importance is None else importance,
+            importance_given=importance is not None,
+            metadata=message.metadata,
+            tool_calls=len(message.tool_calls or ()),
+            fingerprint=fingerprint(message),
+            arrived=now.timestamp(),
+        )
+
+    def read_session(self, requests: Sequence[Incoming]) -> Session:
+        """As much of one session as is needed to admit these requests."""
+        ids = [turn.message_id for request in requests for turn in request.turns]
+        latest = max(resend.messages_needed(r.sent, REMEMBERED_TURNS) for r in requests)
+        return self.sessions.read(requests[0].owner, requests[0].session_id, ids, latest)
+
+    def save(self, transaction: Transaction, session: Session, items: Sequence[Queued]) -> None:
+        if items:
+            self.sessions.save(transaction, session)
+            self.queue.put(transaction, session.owner.key, items)
+
+
+def _redacted(turn: Turn) -> Turn:
+    name = turn.name and redact(turn.name)
+    return replace(turn, text=redact(turn.text), name=name, metadata=redact_json(turn.metadata))
+
+
+def admit(session: Session, incoming: Incoming) -> tuple[Published, list[Queued]]:
+    """Append the request's new turns to the session. After a `Conflict` it is as it was."""
+    sent = incoming.sent
+    repeated = _repeated(sent, session.known)
+    new: list[Turn] = []
+    for place, turn in enumerate(incoming.turns):
+        if repeated[place] is None:
+            previous = repeated[place - 1] if place else None
+            new.append(_placed(turn, session, follows=previous and previous.message_id))
+            sent[place] = sent[place]._replace(turn_id=new[-1].id)
+            session.append(new[-1])
+
+    items = [Queued(turn, incoming.request_id) for turn in new]
+    if items and _store_may_know_more(sent):
+        items[0] = replace(items[0], sent=tuple(sent))
+    duplicates = [known.message_id for known in repeated if known]
+    return Published(accepted=[turn.message_id for turn in new], duplicates=duplicates), items
+
+
+def _repeated(sent: Sequence[Sent], known: Sequence[Known]) -> list[Known | None]:
+    """Also finds an id that the request itself uses twice."""
+    repeated, earlier = resend.align(sent, known), dict[str, Known]()
+    for place, message in enumerate(sent):
+        match = repeated[place] = repeated[place] or earlier.get(message.message_id)
+        if match and match.fingerprint != message.fingerprint:
+            cause = f"{message.message_id!r} is already in use, with other content"
+            raise Conflict("messages.id", cause)
+        earlier[message.message_id] = match or Known(message.message_id, message.fingerprint)
+    return repeated
+
+
+def _placed(turn: Turn, session: Session, follows: str | None) -> Turn:
+    """A session's order holds, even where a clock stepped back between two of its turns."""
+    id = turn_id(session.run, session.length + 1)
+    before, is_stamped_here = session.said_at, turn.at.timestamp() == turn.arrived
+    stepped_back = before is not None and (
+        timedelta() < before - turn.at <= LONGEST_CLOCK_STEP
+        or (is_stamped_here and turn.arrived < session.arrived and turn.at < before)
+    )
+    return replace(
+        turn,
+        id=id,
+        follows=follows,
+        arrived=max(turn.arrived, session.arrived),
+        not_before=before if stepped_back else None,
+    )
+
+
+def _store_may_know_more(sent: Sequence[Sent]) -> bool:
+    """Redis forgets a session, and the store does not. Only a history that lined up is certain."""
+    context = resend.context_length(sent)
+    lined_up = context > 0 and not any(message.turn_id for message in sent[:context])
+    return not lined_up and any(message.is_anonymous and message.turn_id for message in sent)

@@ -1,0 +1,77 @@
+"""Checks queued turns against the store, which remembers what Redis has let go or never knew."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from slowwave_worker.domain import resend
+from slowwave_worker.domain.ids import position_of
+from slowwave_worker.domain.record import Tombstone
+from slowwave_worker.domain.resend import Known
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.redis.index_queue import Queued
+from slowwave_worker.storage.redis.sessions import REMEMBERED_TURNS
+
+Earlier = Turn | Tombstone
+
+
+class Realigned(NamedTuple):
+    repeats: dict[str, Earlier]  # by the id of each queued turn that is stored already
+    follows: dict[str, str]  # by the id of a turn that is new, the stored message before it
+
+
+def message_key(turn: Earlier) -> tuple[str, str]:
+    [source] = turn.sources
+    return source.session_id, source.message_id
+
+
+def look_up(stored: Repository, items: Sequence[Queued]) -> list[Earlier]:
+    """The stored turns that any of these could repeat."""
+    fingerprints = [(i.turn.session_id, m.fingerprint) for i in items for m in i.sent if m.turn_id]
+    return stored.turns_like((source for i in items for source in i.turn.sources), fingerprints)
+
+
+def first_in_doubt(items: Sequence[Queued], found: Sequence[Earlier]) -> int | None:
+    """The place of the first request that may repeat something which the API could not see."""
+    saying: dict[tuple[str, int], list[Earlier]] = defaultdict(list)
+    for turn in found:
+        saying[turn.sources[0].session_id, turn.fingerprint].append(turn)
+    for place, item in enumerate(items):
+        own = {message.turn_id for message in item.sent}
+        alike = (
+            t for m in item.sent for t in saying.get((item.turn.session_id, m.fingerprint), ())
+        )
+        if any(turn.id not in own and _was_hidden(turn, item.turn) for turn in alike):
+            return place
+        saying[item.turn.session_id, item.turn.fingerprint].append(item.turn)
+    return None
+
+
+def _was_hidden(earlier: Earlier, queued: Turn) -> bool:
+    """Redis knows nothing of forgetting, of an earlier run, or of the start of a long one."""
+    distance = abs(position_of(queued.id) - position_of(earlier.id))
+    return Known.of(earlier).unsaid or distance >= REMEMBERED_TURNS
+
+
+def realign(stored: Repository, first: Queued) -> Realigned:
+    """Align a request with its session as the store has it."""
+    own = {message.turn_id for message in first.sent}
+    session = [
+        turn
+        for turn in stored.in_session(first.turn.session_id)
+        if isinstance(turn, Earlier) and turn.kind == "turn"
+        if turn.id not in own and turn.arrived <= first.turn.arrived
+    ]
+    session.sort(key=lambda turn: (turn.arrived, turn.id))
+    known = [Known.of(turn) for turn in session]
+    by_message_id = {message.message_id: turn for message, turn in zip(known, session, strict=True)}
+
+    realigned, previous = Realigned({}, {}), None
+    for message, match in zip(first.sent, resend.align(first.sent, known), strict=True):
+        if message.turn_id and match and match.fingerprint == message.fingerprint:
+            realigned.repeats[message.turn_id] = by_message_id[match.message_id]
+        elif message.turn_id and previous:
+            realigned.follows[message.turn_id] = previous.message_id
+        previous = match
+    return realigned

@@ -1,0 +1,174 @@
+"""Writing and changing one memory."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from slowwave.fields import State
+from slowwave.replies import Memory
+from slowwave.requests import Change, Remember
+from slowwave_worker import views
+from slowwave_worker.distil.revise import revise
+from slowwave_worker.distil.rules.distiller import statements_in
+from slowwave_worker.domain import lifecycle
+from slowwave_worker.domain.base import UNNAMED_USER, Revision
+from slowwave_worker.domain.clock import Clock, refuse_future
+from slowwave_worker.domain.episode import Episode
+from slowwave_worker.domain.ids import new_id
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.statement import PROFILE_KINDS, Statement
+from slowwave_worker.domain.supersession import are_same
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.errors import Invalid
+from slowwave_worker.language import dates
+from slowwave_worker.language.cues import cues
+from slowwave_worker.language.redaction import redact, redact_json
+from slowwave_worker.language.text import differ_in_negation, terms
+from slowwave_worker.manage.forget import Forgetter
+from slowwave_worker.manage.retraction import Retraction
+from slowwave_worker.settings import Settings
+from slowwave_worker.storage.redis.sessions import Sessions
+from slowwave_worker.storage.store import Store
+from slowwave_worker.storage.unit_of_work import UnitOfWork
+
+R = TypeVar("R", bound=Record)
+
+WRITTEN_IMPORTANCE = 0.7
+BY_HAND = "manual"
+
+
+@dataclass(frozen=True)
+class Editor:
+    store: Store
+    forgetter: Forgetter
+    sessions: Sessions
+    settings: Settings
+    clock: Clock
+
+    def remember(self, tenant: str, request: Remember) -> Memory:
+        now = self.clock()
+        refuse_future("at", request.at, now)
+        record = self._written(Owner(tenant, request.user_id), request, now)
+        with self.store.writing(record.owner.key) as work:
+            cited = work.get(map(str, request.cites))
+            if len(cited) < len(set(request.cites)):
+                raise Invalid("cites", "names a memory that this user does not have")
+            stored = _put(work, None, record)
+            work.put(*(lifecycle.cite(old, stored) for old in work.get(r.id for r in cited)))
+            work.commit()
+        return views.memory(stored, self.settings, now)
+
+    def _written(self, owner: Owner, request: Remember, now: datetime) -> Statement | Episode:
+        fields: dict[str, Any] = owner._asdict() | {
+            "id": new_id(),
+            "type": request.type or "general",
+            "tier": "semantic" if request.kind in PROFILE_KINDS else "episodic",
+            "text": "",
+            "at": request.at or now,
+            "importance": WRITTEN_IMPORTANCE if request.importance is None else request.importance,
+            "importance_given": request.importance is not None,
+            "pinned": request.pinned,
+            "distiller": BY_HAND,
+            "subject": request.subject or UNNAMED_USER,
+        }
+        text, value = self._safe(request.text), request.value
+        if self.settings.redact and request.attribute and value:
+            value = redact_json(value, request.attribute)
+            text = text.replace(request.value or "", value)
+        given: dict[str, Any] = {"attribute": request.attribute, "value": value}
+        if request.kind == "episode":
+            return _worded(Episode(**fields, **(given if request.attribute else {})), text)
+        statement = _worded(Statement(kind=request.kind, **fields), text)
+        if request.attribute:
+            return replace(statement, **given, negated=False, exclusive=True)
+        return statement
+
+    def change(self, tenant: str, id: str, request: Change) -> Memory:
+        now = self.clock()
+        with self.store.writing(self.store.owner_key_of(tenant, id)) as work:
+            old = work.require(id)
+            text = self._safe(request.text) if request.text not in (None, old.text) else None
+            with self.forgetter.retracting(work) if text else nullcontext() as retraction:
+                record = _corrected(retraction, old, text, now) if retraction and text else old
+                record = _put(work, old, _adjusted(record, request, now))
+            work.commit()
+            self.sessions.replace_in_buffers({record.id: record})
+        return views.memory(record, self.settings, now)
+
+    def _safe(self, text: str | None) -> str:
+        return redact(text or "") if self.settings.redact else text or ""
+
+
+def _put(work: UnitOfWork, old: Record | None, record: Record) -> Record:
+    """Stage a record. A statement may come back merged into one that says the same."""
+    if not isinstance(record, Statement):
+        work.put(record)
+        return record
+    resolved = revise(work, [old] if isinstance(old, Statement) else [], [record])
+    same = [other for other in resolved if other.id == record.id or are_same(other, record)]
+    return max(same, key=lambda other: (other.id == record.id, other.superseded_by is None))
+
+
+def _corrected(retraction: Retraction, old: Record, text: str, now: datetime) -> Record:
+    if isinstance(old, Statement):
+        retraction.scrub(old, keep_as_revision=True)
+    record = _worded(retraction.work.require(old.id), text)
+    record = replace(record, revisions=(*old.revisions, Revision(old.text, now)))
+    return retraction.correct_turn(record) if isinstance(record, Turn) else record
+
+
+def _worded(record: R, text: str) -> R:
+    """The record with this text, and with what can be read from it."""
+    read: dict[str, Any] = _triple(record, text) if isinstance(record, Statement) else {}
+    happened = dates.periods(text, record.at.date())
+    return replace(record, text=text, cues=cues(text), happened=happened, **read)
+
+
+def _triple(old: Statement, text: str) -> dict[str, Any]:
+    said = Turn(
+        **old.owner._asdict(),
+        id=old.id,
+        session_id="",
+        message_id="",
+        role="user",
+        tier="working",
+        text=text,
+        at=old.at,
+    )
+    draft = next(statements_in(said), None)
+    if draft and old.attribute in (None, draft.attribute):
+        read = {"attribute": draft.attribute, "value": draft.value, "negated": draft.negated}
+        return read | {"exclusive": old.exclusive or draft.exclusive}
+    if differ_in_negation(old.text, text):
+        return {"attribute": None, "value": None, "negated": False, "exclusive": False}
+    return {} if terms(old.value or "") <= terms(text) else {"value": None}
+
+
+def _adjusted(record: Record, request: Change, now: datetime) -> Record:
+    if request.importance is not None:
+        record = replace(record, importance=request.importance, importance_given=True)
+    if request.pinned is not None:
+        record = replace(record, pinned=request.pinned)
+    if record.pinned:
+        record = replace(record, dormant_since=None, made_dormant_at=None)
+    return _with_status(record, request.status, now) if request.status else record
+
+
+def _with_status(record: Record, status: State, now: datetime) -> Record:
+    if status == "dormant":
+        if record.tier == "semantic" or record.pinned:
+            raise Invalid("status", "a semantic or pinned memory is never dormant")
+        return replace(record, made_dormant_at=now, dormant_since=record.dormant_since or now)
+    if status == "superseded":
+        if not isinstance(record, Statement):
+            raise Invalid("status", "only a note or a profile entry can be superseded")
+        return record if record.is_outdated(now) else replace(record, ends=now)
+    if isinstance(record, Turn):
+        record = replace(record, superseded_by=None)
+    elif record.is_outdated(now):
+        record = replace(record, restored_at=now, ends=None, temporary=False)
+    return lifecycle.wake(record, now)

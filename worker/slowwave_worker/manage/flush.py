@@ -1,0 +1,51 @@
+"""Waiting until all that has been published is indexed, and distilled or parked."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from slowwave.replies import Flushed
+from slowwave_worker.domain.owner import scope_of
+from slowwave_worker.ingest.inbox import InboxReader
+from slowwave_worker.storage.redis.distil_queue import DistilQueue
+from slowwave_worker.storage.redis.index_queue import IndexQueue
+from slowwave_worker.storage.redis.parking import Parking
+from slowwave_worker.storage.redis.pending import Pending
+from slowwave_worker.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Flusher:
+    inbox: InboxReader
+    index_queue: IndexQueue
+    distil_queue: DistilQueue
+    parking: Parking
+    store: Store
+    distiller_name: str
+    notify: Callable[[str], object]
+
+    def flush(self, tenant: str, user_id: str | None) -> Iterator[None]:
+        """Yields for as long as any of it remains, so that the caller decides how to wait."""
+        scope = scope_of(tenant, user_id)
+        yield from self.inbox.catching_up(tenant, user_id)
+        self.notify("index")
+        for pending in (self.index_queue.pending, self.index_queue.pending_uses):
+            yield from self._draining(pending, scope, pending.newest(scope))
+        if (newest := self.distil_queue.pending.newest(scope)) is not None:
+            self.distil_queue.flush(scope, newest)
+            self.notify("distil")
+            yield from self._draining(self.distil_queue.pending, scope, newest)
+
+    def _draining(self, pending: Pending, scope: str, up_to: float | None) -> Iterator[None]:
+        while up_to is not None and pending.count(scope, up_to):
+            self.store.ping()  # it is better to say that it is down than to wait in vain
+            yield
+
+    def outstanding(self, tenant: str, user_id: str | None, *, done: bool) -> Flushed:
+        scope = scope_of(tenant, user_id)
+        queued = self.index_queue.pending.count(scope) + self.distil_queue.pending.count(scope)
+        return Flushed(
+            done=done,
+            pending=queued + (0 if done else self.inbox.stream.length()),
+            parked=self.parking.turns(scope),
+            distiller=self.distiller_name,
+        )

@@ -1,0 +1,156 @@
+"""Restoring an export: adds what the store lacks, and overwrites nothing that it has or forgot."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import msgspec
+from pydantic import TypeAdapter
+
+from slowwave import limits
+from slowwave.fields import Id, Tenant
+from slowwave.replies import Restored
+from slowwave_worker.bodies import refuse_too_many_values
+from slowwave_worker.distil.revise import revise
+from slowwave_worker.domain.clock import Clock
+from slowwave_worker.domain.ids import PLACE_MASK, address_of
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.domain.record import Stored, Tombstone, only
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.supersession import without_turns
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.encoders.encoder import Encoder
+from slowwave_worker.errors import Forbidden, Invalid
+from slowwave_worker.ingest.history import message_key
+from slowwave_worker.manage.export import Line
+from slowwave_worker.storage.format import FORMAT
+from slowwave_worker.storage.migration.records import upgraded_export_line
+from slowwave_worker.storage.redis.distil_queue import DistilQueue
+from slowwave_worker.storage.redis.keyring import Keyring
+from slowwave_worker.storage.redis.parking import Parked, Parking
+from slowwave_worker.storage.store import Store
+
+OWNER = TypeAdapter(tuple[Tenant, Id])
+
+
+@dataclass(frozen=True)
+class Restorer:
+    store: Store
+    encoder: Encoder
+    queue: DistilQueue
+    keyring: Keyring
+    parking: Parking
+    clock: Clock
+
+    def restore(
+        self, tenant: str | None, body: bytes, first_line: int, *, may_add_keys: bool
+    ) -> Restored:
+        lines = list(_lines(body, tenant, first_line))
+        keys = [line.key for line in lines if line.key]
+        if keys and not may_add_keys:
+            raise Forbidden("restoring keys takes a permanent admin key")
+        parked = [line.parked for line in lines if line.parked]
+        by_owner: dict[Owner, list[Stored]] = defaultdict(list)
+        for record in filter(None, (line.record for line in lines)):
+            by_owner[record.owner].append(record)
+
+        restored = sum(map(self.keyring.add, keys)) + sum(map(self.parking.add_if_absent, parked))
+        restored += sum(self._restore_records(*pair) for pair in by_owner.items())
+        offered = len(keys) + len(parked) + sum(map(len, by_owner.values()))
+        return Restored(restored=restored, skipped=offered - restored)
+
+    def _restore_records(self, owner: Owner, records: Sequence[Stored]) -> int:
+        ids = [record.id for record in records]
+        taken = self.store.owner_keys_of(ids)
+        if set(taken.values()) - {owner.key}:
+            cause = "is already in use by another user; an export keeps its owner"
+            raise Invalid("record.id", cause)
+        texts = [r.text for r in records if r.id not in taken and not isinstance(r, Tombstone)]
+        passages = self.encoder.passages(texts)
+        with self.store.writing(owner.key) as work:
+            taken = self.store.owner_keys_of(ids)
+            sources = [source for record in records for source in record.sources]
+            here = {message_key(turn) for turn in work.stored.turns_like(sources)}
+            # Whatever rests on a turn that is here has been kept, corrected or forgotten here.
+            known = {s.turn_id for s in sources if (s.session_id, s.message_id) in here}
+            absent = [record for record in records if record.id not in taken]
+            statements = without_turns(only(Statement, absent), known)
+            others = [
+                record
+                for record in absent
+                if not isinstance(record, Statement)
+                and not any(source.turn_id in known for source in record.sources)
+            ]
+            work.passages = passages
+            work.put(*statements, *others)
+            revise(work, [], statements)
+            work.commit()
+            unread = [turn for turn in only(Turn, others) if not turn.distiller]
+            with work.lease.transaction() as transaction:
+                self.queue.add_again(transaction, unread, self.clock().timestamp())
+        return len(statements) + len(others)
+
+
+def _lines(body: bytes, tenant: str | None, first_line: int) -> Iterator[Line]:
+    for number, raw in enumerate(body.splitlines(), first_line):
+        try:
+            if raw.strip():
+                yield _read(raw, tenant)
+        except (ValueError, RecursionError, msgspec.MsgspecError, Invalid) as error:
+            raise Invalid(f"line {number}", str(error).partition("\n")[0]) from None
+
+
+def _read(raw: bytes, tenant: str | None) -> Line:
+    refuse_too_many_values(raw)
+    line = msgspec.convert(upgraded_export_line(msgspec.json.decode(raw)), Line)
+    if (line.slowwave_format or 0) > FORMAT:
+        raise ValueError(f"the export is in format {line.slowwave_format}: upgrade Slowwave")
+    for held in filter(None, [line.key, line.parked, line.record]):
+        OWNER.validate_python((held.tenant, getattr(held, "user_id", None) or "?"))
+        if tenant not in (None, held.tenant):
+            raise ValueError("it belongs to another tenant")
+        _check_times(held)
+    if line.record:
+        _check_record(line.record)
+    if line.parked:
+        _check_parked(line.parked)
+    return line
+
+
+def _check_parked(work: Parked) -> None:
+    if work.segment:
+        raise ValueError("an export holds no parked segment")
+    for item in work.queued:
+        _check_record(item.turn)
+        if item.turn.owner != (work.tenant, work.user_id):
+            raise ValueError("it holds another user's turn")
+
+
+def _check_record(record: Stored) -> None:
+    """What the types cannot say, and the rules rely on."""
+    linked = [source.turn_id for source in record.sources]
+    if not isinstance(record, Tombstone):
+        linked += filter(None, [record.superseded_by, *record.cited_by])
+        if len(record.text) > 2 * limits.MESSAGE_CHARS:
+            raise ValueError("its text is too long")
+    if isinstance(record, Statement):
+        linked += record.replaces
+    for id in (record.id, *linked):
+        _, passage = address_of(id)
+        if passage or str(UUID(id)) != id:
+            raise ValueError("an id is not one of Slowwave's")
+    position, _ = address_of(record.id)
+    is_turn = record.kind == "turn"
+    if is_turn != bool(position & PLACE_MASK) or (is_turn and len(record.sources) != 1):
+        raise ValueError("its id or sources do not fit its kind")
+
+
+def _check_times(value: object) -> None:
+    if isinstance(value, datetime) and not (value.tzinfo and 1900 <= value.year <= 3000):
+        raise ValueError("a time needs an offset, and a year from 1900 to 3000")
+    if isinstance(value, msgspec.Struct):
+        value = msgspec.structs.astuple(value)
+    for inner in value if isinstance(value, tuple) else ():
+        _check_times(inner)

@@ -1,0 +1,145 @@
+"""Taking words out of an owner's records, and out of everything that was derived from them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from slowwave_worker.distil.drafts import as_episode
+from slowwave_worker.distil.revise import revise
+from slowwave_worker.distil.rules import distiller as rules
+from slowwave_worker.domain.base import Revision
+from slowwave_worker.domain.episode import Episode
+from slowwave_worker.domain.ids import id_at, neighbour
+from slowwave_worker.domain.record import Record, only
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.supersession import gist, without_turns
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.encoders.encoder import Encoder
+from slowwave_worker.language import dates
+from slowwave_worker.language.text import sentences, terms
+from slowwave_worker.storage.search import Search
+from slowwave_worker.storage.unit_of_work import UnitOfWork
+
+MOST_ECHOES = 500
+SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
+SCRUBBED = "[…]"
+
+
+class Retraction:
+    """Stages its changes in `work`. `Forgetter.retracting` commits them."""
+
+    def __init__(self, work: UnitOfWork, encoder: Encoder, now: datetime) -> None:
+        self.work = work
+        self.to_distil: set[str] = set()  # turns that a distiller should read again
+        self._encoder = encoder
+        self._now = now
+
+    def forget_turns(self, turns: Sequence[Turn]) -> int:
+        """Drop or rebuild what was derived from them too. Says how many of those went."""
+        derived = self._derived_from(turns)
+        self.work.tombstone(*turns)
+        self._rederive(derived, {turn.id for turn in turns})
+        ids = [record.id for record in derived]
+        gone = set(ids) - {record.id for record in self.work.get(ids)}
+        self._uncite(gone)
+        return len(gone)
+
+    def forget_distilled(self, record: Statement | Episode) -> None:
+        if isinstance(record, Statement):
+            revise(self.work, [record], [])
+            self.scrub(record, keep_as_revision=False)
+        self._uncite({record.id})
+        self.work.tombstone(record)
+
+    def correct_turn(self, turn: Turn) -> Turn:
+        """Store it, less whatever was distilled from its old words."""
+        self.work.put(turn := replace(turn, edited=True, distiller=None))
+        self._rederive(self._derived_from([turn]), {turn.id})
+        self.to_distil.add(turn.id)
+        return turn
+
+    def scrub(self, statement: Statement, *, keep_as_revision: bool) -> None:
+        """Take its words out of the turns that said it, and the replies that echoed it."""
+        quotes = {source.turn_id: source.quote for source in statement.sources if source.quote}
+        echoes, scrubbed = self._echoes(statement), list[Turn]()
+        # An earlier correction may have left the words in these turns' revisions.
+        said_in = {source.turn_id for source in statement.sources}
+        said_in |= {neighbour(turn_id, 1) for turn_id in said_in}
+        for turn in only(Turn, self.work.get([*said_in, *echoes])):
+            text = turn.text
+            for words in filter(None, [quotes.get(turn.id), *echoes.get(turn.id, ())]):
+                text = text.replace(words, SCRUBBED)
+            if text != turn.text or (
+                turn.revisions and not keep_as_revision and turn.id in said_in
+            ):
+                old = (*turn.revisions, Revision(turn.text, self._now)) if keep_as_revision else ()
+                happened = dates.periods(text, turn.at.date()) if turn.happened else ()
+                scrubbed.append(
+                    replace(turn, text=text, revisions=old, happened=happened, edited=True)
+                )
+        self.work.put(*scrubbed)
+
+        texts = {turn.id: turn.text for turn in scrubbed}
+        for record in self._derived_from(scrubbed):
+            if isinstance(record, Episode):
+                self._summarise_again(record)
+                continue
+            sources = tuple(
+                s if s.quote in texts.get(s.turn_id, s.quote) else replace(s, quote="", whole=False)
+                for s in record.sources
+            )
+            self.work.put(replace(record, sources=sources))
+
+    def _echoes(self, statement: Statement) -> dict[str, list[str]]:
+        """By turn, the sentences in which the assistant said a statement back to the user."""
+        query = self._encoder.query(statement.value or statement.text)
+        search = Search(("other_turns",), "keywords", MOST_ECHOES)
+        [found] = self.work.stored.search([(query, search)])
+        replies = {neighbour(source.turn_id, 1) for source in statement.sources}
+        candidates = self.work.get(
+            [*replies, *(id_at(position) for position, _ in found.addresses)]
+        )
+        meaning = gist(statement)
+        return {
+            turn.id: [
+                sentence
+                for sentence in sentences(turn.text)
+                if meaning <= terms(sentence)
+                and (turn.id in replies or SECOND_PERSON.search(sentence))
+            ]
+            for turn in only(Turn, candidates)
+            if turn.role != "user" and turn.said_at >= statement.at
+        }
+
+    def _derived_from(self, turns: Iterable[Turn]) -> list[Statement | Episode]:
+        return self.work.current(self.work.stored.distilled_from(turns))
+
+    def _rederive(self, derived: Sequence[Record], unsaid: set[str]) -> None:
+        statements = only(Statement, derived)
+        revise(self.work, statements, without_turns(statements, unsaid))
+        for episode in only(Episode, derived):
+            self._summarise_again(episode)
+
+    def _summarise_again(self, episode: Episode) -> None:
+        """The rules write it afresh from what is left of its turns, until a model has."""
+        turns = only(Turn, self.work.get(source.turn_id for source in episode.sources))
+        if episode.distiller != rules.RulesDistiller.name:
+            self.to_distil.update(turn.id for turn in turns)
+        covered = [
+            s.quote for record in self._derived_from(turns) for s in record.sources if s.quote
+        ]
+        if draft := rules.episode(turns, covered):
+            fresh = as_episode(draft, rules.RulesDistiller.name)
+            changed = {
+                name: getattr(fresh, name) for name in ("text", "sources", "cues", "distiller")
+            }
+            self.work.put(replace(episode, revisions=(), **changed))
+        else:
+            self.work.delete(episode)
+
+    def _uncite(self, gone: set[str]) -> None:
+        for cited in self.work.current(self.work.stored.linked_to(gone)):
+            cited_by = tuple(id for id in cited.cited_by if id not in gone)
+            self.work.put(replace(cited, cited_by=cited_by))

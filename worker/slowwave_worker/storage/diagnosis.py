@@ -1,0 +1,68 @@
+"""Whether Redis and Qdrant are fit for use. Each check describes one, or says what to mend."""
+
+from qdrant_client import QdrantClient
+
+from slowwave_worker.errors import Misconfigured, Unavailable
+from slowwave_worker.settings import Settings
+from slowwave_worker.storage.connections import qdrant_client, redis_database
+from slowwave_worker.storage.qdrant.alias import CollectionAlias
+from slowwave_worker.storage.qdrant.collection import translating_errors
+from slowwave_worker.storage.redis import stamp
+from slowwave_worker.storage.redis.database import Database
+
+OLDEST_QDRANT = (1, 19)
+
+
+def check_redis(settings: Settings) -> str:
+    with redis_database(settings) as database:
+        try:
+            info = database.info()
+        except Unavailable as error:
+            raise Misconfigured(
+                f"{error}: {error.__cause__} Start it, or mend REDIS_URL."
+            ) from None
+        stamp.read(database)
+        fsync, warning = _fsync_policy(database), database.memory().warning
+    faults = {
+        "a restart loses queued turns: set `appendonly yes`": not info.get("aof_enabled"),
+        "a power cut loses the last turns: set `appendfsync always`": fsync not in ("always", None),
+        "it may evict turns: set `maxmemory-policy noeviction`": info.get("maxmemory_policy")
+        != "noeviction",
+        "Cluster is not supported: use a single primary": info.get("cluster_enabled"),
+        warning or "": warning,
+    }
+    if found := [fault for fault, present in faults.items() if present]:
+        raise Misconfigured("; ".join(found))
+    return f"{info['redis_version']}, append-only, fsync {fsync or 'not readable'}, no eviction"
+
+
+def _fsync_policy(database: Database) -> str | None:
+    try:
+        policy: str | None = database.read("CONFIG GET", "appendfsync").get("appendfsync")
+    except Unavailable:  # managed services hide their configuration
+        return None
+    return policy
+
+
+def check_qdrant(settings: Settings) -> str:
+    with qdrant_client(settings) as client:
+        assert isinstance(client, QdrantClient)
+        try:
+            version = translating_errors(client.info).version
+        except Unavailable as error:
+            raise Misconfigured(
+                f"{error}. Start it, or mend QDRANT_URL and QDRANT_API_KEY."
+            ) from None
+        if tuple(int(number) for number in version.split(".")[:2]) < OLDEST_QDRANT:
+            raise Misconfigured(f"{version} has no per-user IDF: upgrade to 1.19 or later")
+        CollectionAlias(client, settings.collection).read()
+    return version
+
+
+def stored_stamp(settings: Settings) -> stamp.Stamp | None:
+    """None if Redis cannot say."""
+    try:
+        with redis_database(settings) as database:
+            return stamp.read(database)
+    except (Unavailable, Misconfigured):
+        return None

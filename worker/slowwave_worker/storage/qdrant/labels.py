@@ -1,0 +1,79 @@
+"""Labels: what records are looked up by. Each is hashed with its owner into one integer index."""
+
+from collections.abc import Iterable, Iterator
+
+from slowwave_worker.domain import supersession
+from slowwave_worker.domain.base import Source
+from slowwave_worker.domain.ids import hash63
+from slowwave_worker.domain.record import Stored, Tombstone
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
+
+Label = tuple[str, ...]
+
+CURRENT_CONSTRAINT: Label = ("current constraint",)
+USER_SUMMARY = hash63("user summary")  # the one label that is the same for every owner
+
+
+def hashed(owner_key: str, labels: Iterable[Label]) -> list[int]:
+    return list({hash63(owner_key, *label) for label in labels})
+
+
+def in_session(session_id: str) -> Label:
+    return ("session", session_id)
+
+
+def from_message(session_id: str, message_id: str) -> Label:
+    """Carried by the turn itself, by its tombstone, and by all that was distilled from it."""
+    return ("message", session_id, message_id)
+
+
+def from_source(source: Source) -> Label:
+    return from_message(source.session_id, source.message_id)
+
+
+def with_fingerprint(session_id: str, fingerprint: int) -> Label:
+    return ("fingerprint", session_id, str(fingerprint))
+
+
+def of_kind(kind: str) -> Label:
+    return ("kind", kind)
+
+
+def linked_to(record_id: str) -> Label:
+    """Carried by what the record supersedes, and by what it cites."""
+    return ("linked", record_id)
+
+
+def bearing_on(statement: Statement) -> list[Label]:
+    """The labels of whatever could repeat the statement, supersede it or give way to it."""
+    reach = "topic" if statement.exclusive else "exclusive"
+    return [*_wording(statement), (reach, *supersession.topic(statement))]
+
+
+def _wording(statement: Statement) -> list[Label]:
+    topic, gist = supersession.topic(statement), sorted(supersession.gist(statement))
+    labels: list[Label] = [("text", statement.text.casefold())]
+    if statement.attribute is None:
+        return [*labels, ("gist", *gist)]
+    return labels + [("value", *topic, term) for term in gist]
+
+
+def labels_of(record: Stored) -> Iterator[Label]:
+    for source in record.sources:
+        yield in_session(source.session_id)
+        yield from_source(source)
+    if isinstance(record, Turn | Tombstone):
+        if record.kind == "turn":
+            yield with_fingerprint(record.sources[0].session_id, record.fingerprint)
+        return
+    yield of_kind(record.kind)
+    yield from map(linked_to, filter(None, (record.superseded_by, *record.cited_by)))
+    if isinstance(record, Statement):
+        yield from _wording(record)
+        if record.attribute:
+            yield ("topic", *supersession.topic(record))
+        if record.attribute and record.exclusive:
+            yield ("exclusive", *supersession.topic(record))
+        if record.kind == "constraint" and not record.superseded_by:
+            yield CURRENT_CONSTRAINT

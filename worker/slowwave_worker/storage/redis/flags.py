@@ -1,0 +1,58 @@
+"""Small pieces of state that every process must agree on."""
+
+from dataclasses import dataclass
+
+from slowwave_worker.storage.redis.database import Database, Transaction
+
+ERASURE_MEMORY_S = 7 * 86_400
+
+
+@dataclass(frozen=True)
+class Flag:
+    database: Database
+    key: str
+
+    def get(self) -> str | None:
+        value: str | None = self.database.read("GET", self.key)
+        return value
+
+    def set(self, value: str, seconds: float | None = None) -> None:
+        with self.database.transaction() as transaction:
+            self.set_in(transaction, value, seconds)
+
+    def set_in(self, transaction: Transaction, value: str, seconds: float | None = None) -> None:
+        lifetime = () if seconds is None else ("PX", max(1, int(seconds * 1000)))
+        transaction.add("SET", self.key, value, *lifetime)
+
+    def count(self, seconds: int) -> int:
+        """Add one, and keep the total for this long."""
+        total = int(self.database.run("INCR", self.key))
+        self.database.run("EXPIRE", self.key, seconds)
+        return total
+
+    def clear(self) -> None:
+        self.database.run("DEL", self.key)
+
+    def clear_in(self, transaction: Transaction) -> None:
+        transaction.add("DEL", self.key)
+
+
+class Flags:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.model_pause = self._flag("model-pause")  # while it is set, no segment is claimed
+        self.model_pause_reason = self._flag("model-pause-reason")
+        self.model_pauses_in_a_row = self._flag("model-pauses-in-a-row")
+        self.needs_compaction = self._flag("needs-compaction")
+        self.last_sweep = self._flag("last-sweep")
+        self.indexing_rules = self._flag("indexing-rules")
+
+    def last_distil_error(self, tenant: str) -> Flag:
+        return self._flag(f"last-distil-error:{tenant}")
+
+    def erasure_fence(self, owner_key: str) -> Flag:
+        """The fence at which the owner was erased."""
+        return self._flag(f"erased:{owner_key}")
+
+    def _flag(self, name: str) -> Flag:
+        return Flag(self._database, f"slowwave:flag:{name}")

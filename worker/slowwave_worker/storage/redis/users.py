@@ -1,0 +1,30 @@
+"""Each tenant's user ids, in order. Qdrant cannot sort by text, so this index of it is in Redis."""
+
+from collections.abc import Iterable
+
+from slowwave_worker.domain.owner import Owner
+from slowwave_worker.storage.redis.database import Database, Transaction
+
+PAST_EVERY_CHARACTER = b"\xff"  # no UTF-8 text holds this byte
+
+
+def _key(tenant: str) -> str:
+    return f"slowwave:users:{tenant}"
+
+
+class UserIndex:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, transaction: Transaction, owners: Iterable[Owner]) -> None:
+        for tenant, user_id in owners:
+            transaction.add("ZADD", _key(tenant), 0, user_id)
+
+    def remove(self, transaction: Transaction, owner: Owner) -> None:
+        transaction.add("ZREM", _key(owner.tenant), owner.user_id)
+
+    def page(self, tenant: str, prefix: str = "", after: str = "", limit: int = -1) -> list[Owner]:
+        first = f"({after}" if after >= prefix else f"[{prefix}"
+        last = b"(" + prefix.encode() + PAST_EVERY_CHARACTER
+        ids = self._database.read("ZRANGEBYLEX", _key(tenant), first, last, "LIMIT", 0, limit)
+        return [Owner(tenant, id) for id in ids]

@@ -1,0 +1,55 @@
+"""How the store is asked to search, and what it answers."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from slowwave_worker.encoders.embedders import Floats, unit
+
+# Each owner's points lie in these, and a search names the ones that it covers.
+Partition = Literal["user_turns", "other_turns", "distilled", "tombstones", "summary"]
+
+TURNS: tuple[Partition, ...] = ("user_turns", "other_turns")
+LIVE: tuple[Partition, ...] = (*TURNS, "distilled")
+
+
+class Days(NamedTuple):
+    """Both ends are included, and either may be open."""
+
+    first: date | None = None
+    last: date | None = None
+
+    def within(self, first: date | None, last: date | None) -> "Days":
+        return Days(
+            max(filter(None, (self.first, first)), default=None),
+            min(filter(None, (self.last, last)), default=None),
+        )
+
+
+class Search(NamedTuple):
+    partitions: tuple[Partition, ...]
+    by: Literal["meaning", "keywords"]
+    limit: int
+    days: Days = Days()
+    kinds: Sequence[str] = ()  # of distilled records; none means all
+    in_named_period: bool = False
+
+
+class Matches(NamedTuple):
+    """The passages that a search found, best first."""
+
+    addresses: list[tuple[int, int]]  # each one's record's position, and its own number
+    scores: list[float]
+
+
+class StoredPassage(NamedTuple):
+    span: tuple[int, int] | None = None
+    int8_vector: bytes = b""
+    word_signs: bytes = b""
+
+
+def vectors_of(passages: Sequence[StoredPassage], dimensions: int) -> Floats:
+    joined = b"".join(passage.int8_vector or bytes(dimensions) for passage in passages)
+    return unit(np.frombuffer(joined, np.int8).reshape(-1, dimensions).astype(np.float32))

@@ -1,0 +1,90 @@
+"""The way to every owner's records."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from slowwave_worker.domain.owner import Owner, tenant_of
+from slowwave_worker.domain.policy import Policy
+from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.encoders.encoder import Encoder
+from slowwave_worker.errors import NO_SUCH_MEMORY, NotFound
+from slowwave_worker.storage.qdrant import points
+from slowwave_worker.storage.qdrant.collection import Collection
+from slowwave_worker.storage.qdrant.filters import all_of, between
+from slowwave_worker.storage.qdrant.rebuild import Progress
+from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.redis.flags import Flags
+from slowwave_worker.storage.redis.leases import Lease, Leases
+from slowwave_worker.storage.redis.users import UserIndex
+from slowwave_worker.storage.setup import Setup, every_owner
+from slowwave_worker.storage.unit_of_work import UnitOfWork
+
+
+@dataclass
+class Store:
+    """Opened on first use, so that a process can start, and publish, while Qdrant is down."""
+
+    setup: Setup
+    leases: Leases
+    users: UserIndex
+    flags: Flags
+    encoder: Encoder
+    policy: Policy
+
+    @cached_property
+    def _collection(self) -> Collection:
+        return self.setup.open()
+
+    def of(self, owner_key: str) -> Repository:
+        return Repository(self._collection, self.policy, owner_key)
+
+    @contextmanager
+    def writing(self, owner_key: str, job: Lease | None = None) -> Iterator[UnitOfWork]:
+        """Hold the owner's write lease. An edit revokes a `job`'s lease under this same lease."""
+        stored, erasure = self.of(owner_key), self.flags.erasure_fence(owner_key)
+        with self.leases.for_writing(owner_key) as lease:
+            if job:
+                job.check()
+            yield UnitOfWork(stored, lease, self.encoder, self.users, erasure)
+
+    def owner_keys_of(self, ids: Sequence[str]) -> dict[str, str]:
+        """Whose each existing point is."""
+        found = self._collection.retrieve(ids, ["partition"])
+        return {str(point.id): points.owner_key_of(point.payload) for point in found}
+
+    def owner_key_of(self, tenant: str, id: str) -> str:
+        """Whose a memory is. To every other tenant it does not exist."""
+        owner_key = self.owner_keys_of([id]).get(id, "")
+        if tenant_of(owner_key) != tenant:
+            raise NotFound(NO_SUCH_MEMORY)
+        return owner_key
+
+    def owner_keys_due(self, tenant: str | None, now: datetime) -> list[str]:
+        due = self._collection.scroll(all_of(between("due", high=now.timestamp())), ["partition"])
+        owner_keys = {points.owner_key_of(point.payload) for point in due}
+        return [key for key in owner_keys if tenant in (None, tenant_of(key))]
+
+    def owners(self, tenant: str | None) -> list[Owner]:
+        collection = self._collection
+        return self.users.page(tenant) if tenant else every_owner(collection)
+
+    def summaries(self, tenant: str, prefix: str, after: str, limit: int) -> list[UserSummary]:
+        """A page of the tenant's users, in the order of their ids."""
+        collection, owners = self._collection, self.users.page(tenant, prefix, after, limit)
+        found = collection.retrieve([points.summary_id(owner.key) for owner in owners], ["summary"])
+        stored = (points.decode_summary(point.payload["summary"]) for point in found)
+        by_owner = {summary.owner: summary for summary in stored}
+        return [by_owner.get(owner) or UserSummary(*owner) for owner in owners]
+
+    def rebuild(self, *, embed: bool, progress: Progress) -> None:
+        self.setup.rebuild(embed=embed, progress=progress)
+        vars(self).pop("_collection", None)
+
+    def sync(self) -> None:
+        self._collection.sync()
+
+    def ping(self) -> None:
+        self._collection.retrieve([1], False)

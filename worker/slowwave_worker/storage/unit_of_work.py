@@ -1,0 +1,119 @@
+"""Changing an owner's records: gathered under the owner's write lease, then written together."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar, cast
+
+from slowwave_worker.domain.record import Record, Stored, Tombstone, tombstone_of
+from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.encoders.encoder import Encoder, Passage
+from slowwave_worker.errors import NO_SUCH_MEMORY, LeaseLost, NotFound
+from slowwave_worker.language.text import passage_starts
+from slowwave_worker.storage.qdrant.points import passage_ids
+from slowwave_worker.storage.qdrant.repository import Changes, Repository
+from slowwave_worker.storage.redis.flags import Flag
+from slowwave_worker.storage.redis.leases import Lease
+from slowwave_worker.storage.redis.users import UserIndex
+
+R = TypeVar("R", bound=Record)
+
+
+class UnitOfWork:
+    """`get` and `current` see what has been staged. Nothing is stored until `commit`."""
+
+    def __init__(
+        self, stored: Repository, lease: Lease, encoder: Encoder, users: UserIndex, erasure: Flag
+    ) -> None:
+        self.stored = stored
+        self.lease = lease
+        self.passages: dict[str, list[Passage]] = {}  # by text; fill it to embed outside the lease
+        self._encoder = encoder
+        self._users = users
+        self._erasure_fence = erasure
+        self._read: dict[str, Stored] = {}
+        self._staged: dict[str, Stored | None] = {}
+
+    def current(self, records: Iterable[R | Tombstone]) -> list[R]:
+        """Of records just read from the store, those that are still live, as they now stand."""
+        now = (self._staged.get(r.id, self._read.setdefault(r.id, r)) for r in records)
+        return [cast(R, record) for record in now if record and not isinstance(record, Tombstone)]
+
+    def get(self, ids: Iterable[str]) -> list[Record]:
+        ids = list(dict.fromkeys(ids))
+        self._read |= self.stored.get_stored(id for id in ids if id not in self._read)
+        now = (self._staged.get(id, self._read.get(id)) for id in ids)
+        return [record for record in now if record and not isinstance(record, Tombstone)]
+
+    def require(self, id: str) -> Record:
+        for record in self.get([id]):
+            return record
+        raise NotFound(NO_SUCH_MEMORY)
+
+    def put(self, *records: Stored) -> None:
+        self._staged.update((record.id, record) for record in records)
+
+    def delete(self, *records: Record) -> None:
+        self._staged.update((record.id, None) for record in records)
+
+    def tombstone(self, *records: Record) -> None:
+        for record in records:
+            self._read.setdefault(record.id, record)  # a queued turn may have passages stored
+            self.put(tombstone_of(record))
+
+    def reworded(self) -> dict[str, Stored | None]:
+        """What is staged in the place of each stored record whose words are to change or go."""
+        return {
+            id: new
+            for id, new in self._staged.items()
+            if id in self._read and _text(new) != _text(self._read[id])
+        }
+
+    def commit(self, *, durably: bool = True) -> None:
+        if (changes := self._changes()) != Changes():
+            self.apply(changes, durably=durably)
+        self._staged.clear()
+        self._read.clear()
+
+    def apply(self, changes: Changes, *, durably: bool = True) -> None:
+        self.lease.check()
+        self.stored.apply(changes, self.lease.fence)
+        try:
+            self.lease.check()
+        except LeaseLost:
+            # Fences keep a late write off newer points, but an erased user has no points.
+            if int(self._erasure_fence.get() or 0) > self.lease.fence:
+                self.stored.erase(written_by=self.lease.fence)
+            raise
+        if durably:
+            self.stored.sync()
+
+    def _changes(self) -> Changes:
+        changes, to_embed = Changes(), list[Record]()
+        for id, new in self._staged.items():
+            old = self._read.get(id)
+            if new == old:
+                continue
+            if isinstance(new, Tombstone):
+                changes.tombstones.append(new)
+            elif new:
+                (changes.updated if new.text == _text(old) else to_embed).append(new)
+            if (old_text := _text(old)) is not None and old_text != _text(new):
+                kept = len(passage_starts(_text(new) or "")) if new else 0
+                changes.deleted += passage_ids(id, kept, len(passage_starts(old_text)))
+        missing = [record.text for record in to_embed if record.text not in self.passages]
+        self.passages |= self._encoder.passages(missing)
+        changes.written = [(record, self.passages[record.text]) for record in to_embed]
+        changes.summary = self._changed_summary([*to_embed] or [*changes.tombstones])
+        return changes
+
+    def _changed_summary(self, records: Sequence[Stored]) -> UserSummary | None:
+        if not records:
+            return None
+        if (old := self.stored.summary()) is None:
+            with self.lease.transaction() as transaction:
+                self._users.add(transaction, [records[0].owner])
+        new = (old or UserSummary(*records[0].owner)).including(records)
+        return None if new == old else new
+
+
+def _text(record: Stored | None) -> str | None:
+    return None if record is None or isinstance(record, Tombstone) else record.text
