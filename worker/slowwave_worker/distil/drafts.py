@@ -22,6 +22,14 @@ FILLER = frozenset(map(stem, SMALL_TALK)) | {"way", "btw", "fyi"}
 LONGEST_WHOLE_TURN = 1000
 
 
+@dataclass(frozen=True)
+class EntityDraft:
+    """A person, pet, place, organisation or thing, as a model gave it. It needs no checking."""
+
+    name: str  # "Anna"; or "my sister", if the chat gives no name
+    aliases: Sequence[str] = ()  # what else the chat calls it: "my sister", "Annie"
+
+
 @dataclass(frozen=True, kw_only=True)
 class StatementDraft:
     kind: StatementKind
@@ -37,6 +45,7 @@ class StatementDraft:
     ends: datetime | None = None
     replaces: tuple[str, ...] = ()
     cites: tuple[str, ...] = ()
+    entities: Sequence[EntityDraft] = ()  # may be all of the segment's: it keeps those it names
 
 
 @dataclass(frozen=True)
