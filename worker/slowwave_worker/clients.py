@@ -14,6 +14,8 @@ from slowwave_worker.settings import Settings
 if TYPE_CHECKING:
     from openai import OpenAI
 
+    from slowwave_worker.distil.model.provider import Provider
+
 EMBEDDER_TIMEOUT_S = 30
 
 
@@ -37,14 +39,23 @@ def make_encoder(settings: Settings) -> Encoder:
     return Encoder(_embedder(settings), *prefixes)
 
 
-def make_distiller(settings: Settings) -> Distiller:
+def make_provider(settings: Settings) -> "Provider | None":
+    """The way to the model, if one is set."""
     if not settings.llm_model:
-        return RulesDistiller(settings)
+        return None
     if not (settings.llm_api_key or settings.llm_base_url):
         raise Misconfigured(
             "SLOWWAVE_LLM_MODEL needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
         )
-    from slowwave_worker.distil.model.distiller import LlmDistiller
+    from slowwave_worker.distil.model.provider import Provider
 
     client = _openai(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_s)
-    return LlmDistiller(client, settings.llm_model, settings.llm_options, settings.llm_pause_s)
+    return Provider(client, settings.llm_model, settings.llm_options, settings.llm_pause_s)
+
+
+def make_distiller(settings: Settings) -> Distiller:
+    if not (provider := make_provider(settings)):
+        return RulesDistiller(settings)
+    from slowwave_worker.distil.model.distiller import LlmDistiller
+
+    return LlmDistiller(provider)
