@@ -1,3 +1,3 @@
-web: slowwave web
+web: slowwave web --host ${SLOWWAVE_HOST:-0.0.0.0}
 worker: slowwave worker
 beat: slowwave beat

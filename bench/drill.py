@@ -6,6 +6,7 @@ import random
 import re
 import signal
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import typer
 from redis import Redis, RedisError
@@ -25,6 +27,7 @@ from tests.support.processes import SLOWWAVE, Process, Served, eventually
 from tests.support.scaled import ADMIN_KEY, stores
 
 BATCH = 10
+WITNESS = "witness"  # a user whose turns only make sure that a call is under way
 FACT = re.compile(r"I own crate (\d+)")
 Faults = dict[str, Callable[[], object]]
 
@@ -41,16 +44,16 @@ class Outcome:
     faults: Counter[str] = field(default_factory=Counter)
 
 
+def _crates(request: Any, verb: str) -> list[Any]:
+    crates = ((n, found[1]) for n, _, text in turns_in(request) if (found := FACT.search(text)))
+    return [
+        item(f"{verb} crate {crate}.", "owns", f"crate {crate}", turns=[n]) for n, crate in crates
+    ]
+
+
 def _distil(chance: random.Random, request: Any) -> str:
     """A model that words each answer differently."""
-    verb = chance.choice(["Owns", "The user owns", "I own"])
-    crates = ((n, found[1]) for n, _, text in turns_in(request) if (found := FACT.search(text)))
-    return answer(
-        *(
-            item(f"{verb} crate {crate}.", "owns", f"crate {crate}", turns=[n])
-            for n, crate in crates
-        )
-    )
+    return answer(*_crates(request, chance.choice(["Owns", "The user owns", "I own"])))
 
 
 def _model_faults(model: ScriptedModel, lease_s: float) -> Faults:
@@ -76,8 +79,39 @@ def _kill_redis(url: str) -> None:
     os.kill(_insisting(Redis.from_url(url).info)["process_id"], signal.SIGKILL)
 
 
+def _fill_redis(url: str) -> None:
+    """Put Redis over its maxmemory for a while, with work in every state."""
+    redis = Redis.from_url(url)
+    _insisting(partial(redis.config_set, "maxmemory", 1))
+    time.sleep(2)
+    _insisting(partial(redis.config_set, "maxmemory", 0))
+
+
+def _kill_qdrant_before_a_commit(qdrant: Process, model: ScriptedModel, client: Client) -> None:
+    """Hold the model's answers until the store is dead, and let them meet that for a while."""
+    usual, asked, dead = model.script, threading.Event(), threading.Event()
+
+    def held(request: Any) -> Any:
+        asked.set()
+        dead.wait(60)
+        return answer(*_crates(request, "Owns"))
+
+    model.script = held
+    _insisting(
+        partial(client.publish, WITNESS, uuid4().hex, {"role": "user", "content": "A barge came."})
+    )
+    _insisting(lambda: client.flush(timeout_s=0.2) and asked.is_set())
+    qdrant.stop(signal.SIGKILL)
+    dead.set()
+    model.script = usual
+    time.sleep(2)
+    qdrant.start()
+
+
 @contextmanager
-def _embedded(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client, str, Faults]]:
+def _embedded(
+    folder: Path, environment: dict[str, str], _: ScriptedModel
+) -> Iterator[tuple[Client, str, Faults]]:
     with Served(folder / "data", environment) as served:
         faults = {
             "kill the whole process": partial(_restart, served),
@@ -87,7 +121,9 @@ def _embedded(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Clien
 
 
 @contextmanager
-def _scaled(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client, str, Faults]]:
+def _scaled(
+    folder: Path, environment: dict[str, str], model: ScriptedModel
+) -> Iterator[tuple[Client, str, Faults]]:
     with ExitStack() as stack:
         running, port = stack.enter_context(stores(folder)), free_port()
         environment = environment | running.environment | {"PORT": str(port)}
@@ -102,7 +138,11 @@ def _scaled(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client,
             time.sleep(float(environment["SLOWWAVE_LEASE_S"]) + 2)
             other.popen.send_signal(signal.SIGCONT)
 
+        client = Client(f"http://127.0.0.1:{port}", ADMIN_KEY)
         faults = {
+            "kill Qdrant between an answer and its commit": partial(
+                _kill_qdrant_before_a_commit, running.qdrant, model, client
+            ),
             "kill a worker": partial(_restart, worker),
             "kill beat": partial(_restart, beat),
             "kill the API": partial(_restart, web),
@@ -110,7 +150,7 @@ def _scaled(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client,
             "kill Redis": partial(_kill_redis, running.redis.url),
             "pause a worker past its lease": pause,
         }
-        yield Client(f"http://127.0.0.1:{port}", ADMIN_KEY), running.redis.url, faults
+        yield client, running.redis.url, faults
 
 
 def _insisting(call: Callable[[], Any]) -> Any:
@@ -163,11 +203,11 @@ def drill(
     timing = {"SLOWWAVE_LEASE_S": str(lease_s), "SLOWWAVE_LLM_TIMEOUT_S": str(lease_s + 1)}
     with (
         ScriptedModel() as model,
-        (_scaled if scaled else _embedded)(folder, model.environment | timing) as system,
+        (_scaled if scaled else _embedded)(folder, model.environment | timing, model) as system,
     ):
         client, redis_url, faults = system
         model.script = partial(_distil, random.Random(seed))
-        faults |= _model_faults(model, lease_s)
+        faults |= _model_faults(model, lease_s) | {"fill Redis": partial(_fill_redis, redis_url)}
         plan = [name for _ in range(rounds) for name in chance.sample(sorted(faults), len(faults))]
         publishers, batches = (client, Inbox(Redis.from_url(redis_url))), range(turns // BATCH)
         for step, name in enumerate(plan):
@@ -189,6 +229,7 @@ def drill(
         _insisting(
             lambda: client.replay() and (f := client.flush(timeout_s=20)).done and not f.parked
         )
+        client.erase(WITNESS)
         _audit(client, sent, outcome)
     return outcome
 

@@ -17,6 +17,11 @@ groups:
         for: 10m
         labels: { severity: warn }
         annotations: { summary: "A turn has waited over 15 minutes to be distilled." }
+      - alert: SlowwaveRedisFilling
+        expr: max(slowwave_redis_memory_ratio) > 0.75
+        for: 2m
+        labels: { severity: warn }
+        annotations: { summary: "Redis is near its maxmemory. Publishing stops at 90%." }
       - alert: SlowwaveModelPaused
         expr: max(slowwave_llm_paused) == 1
         for: 10m

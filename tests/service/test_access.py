@@ -52,6 +52,15 @@ def test_a_scope_opens_only_its_routes(stack, routes, scope):
     } == SCOPES[scope]
 
 
+def test_a_sign_in_link_cannot_make_a_key_that_outlives_it(stack):
+    http = stack.http_with(stack.client.sign_in().path.partition("=")[2])
+    key = {"hash": "0" * 64, "tenant": "default", "scopes": ["admin"], "name": ""}
+    line = json.dumps({"key": key | {"created_at": "2025-01-01T00:00:00Z"}})
+    assert http.get("/v1/status").status_code == 200
+    assert http.post("/v1/keys", json={}).status_code == 403
+    assert http.post("/v1/restore", content=line).status_code == 403
+
+
 def test_keys_are_stored_hashed(stack):
     secret = stack.client.create_key().secret
     assert secret not in str(stack.redis.hgetall("slowwave:keys")) + str(stack.client.keys())
@@ -114,7 +123,7 @@ def test_metadata_does_not_change_the_owner(memory):
 def test_secrets_reach_neither_a_store_nor_the_model(llm, model):
     secret = "ghp_" + "aB3" * 12
     model.says(item(f"Their deploy token is {secret}.", "token", secret))
-    llm.hear(f"My deploy token is {secret}.", metadata={"note": secret}, session="s")
+    llm.hear(f"My deploy token is {secret}.", metadata={"note": secret}, session="s", name=secret)
     llm.client.remember(llm.id, f"The token is {secret}")
     assert "[redacted]" in str(model.requests)
     assert (

@@ -51,7 +51,7 @@ def test_serve_stops_cleanly_and_logs_no_users_text(tmp_path, how):
     }
     assert events["turns_indexed"]["request_ids"] == ["trace-me"]
     assert {event["level"] for event in events.values()} == {"info"}
-    assert not any(private in log for private in ("oboe", "odalys", served.key))
+    assert not any(private in log for private in ("oboe", "odalys", "sw_"))
 
 
 def test_the_demo_shows_the_whole_lifecycle():
@@ -155,6 +155,10 @@ def test_the_deployment_files_fit_the_product(scaled):
     services = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]
     assert [name for name, service in services.items() if "ports" in service] == ["web"]
     assert all("healthcheck" in service for service in services.values())
+    web = (ROOT / "Procfile").read_text().splitlines()[0].removeprefix("web: slowwave")
+    unset = subprocess.check_output(["sh", "-c", f"echo {web}"], env=clean_environment(), text=True)
+    assert unset.split() == ["web", "--host", "0.0.0.0"], "a platform's router must reach it"
+    assert "--chown=10001 /opt/models" in (ROOT / "deploy/Dockerfile").read_text()
     metrics = httpx2.get(f"{scaled.client.url}/metrics").text
     assert all(
         name in metrics

@@ -224,3 +224,63 @@ def test_a_chat_whose_first_message_went_alone_is_a_history(memory):
     memory.publish(chat[0], session="s")
     memory.hear(*chat, session="s")
     assert texts(memory) == chat
+
+
+def exchange(number, reply="Reply"):
+    return [f"Question {number}.", f"{reply} {number}."]
+
+
+@pytest.mark.parametrize("window", [None, 10], ids=["whole", "window"])
+@pytest.mark.parametrize("change", ["regenerate", "edit"])
+def test_a_changed_history_adds_only_the_change(memory, later, change, window):
+    chat = [*exchange(0), *exchange(1)]
+    memory.hear(*chat, session="s")
+    memory.client.forget(memory.stored("turn")[0].id)
+    new = ["Another reply."] if change == "regenerate" else ["Edited question.", "Its reply."]
+    expected, chat = [*chat[1:], *new], [*chat[: -len(new)], *new]
+    for number in range(2, 9):
+        later()
+        memory.hear(*chat[-(window or len(chat)) :], session="s")
+        chat += exchange(number)
+        expected += exchange(number)
+    assert texts(memory) == expected[:-2]
+
+
+def test_an_exchange_that_repeats_an_earlier_one_was_said_again(memory, later):
+    allergic, not_allergic = "I am allergic to peanuts.", "I am not allergic to peanuts."
+    for text in (allergic, not_allergic, allergic):
+        memory.hear(text, "Noted.", session="s")
+        later()
+    assert (len(texts(memory)), memory.profile()) == (6, [allergic])
+
+
+def test_a_lone_exchange_sent_again_does_not_bring_back_forgotten_words(memory, later):
+    memory.hear("I love quince.", "Noted.", session="s")
+    memory.client.forget(memory.only("preference").id)
+    later()
+    memory.hear("I love quince.", "Noted.", session="s")
+    assert "quince" not in memory.everything() + memory.recall("hi", session_id="s").context
+
+
+def test_a_turns_identity_does_not_rest_on_the_redactor(memory, later, monkeypatch):
+    chat = [said("The code word is medlar.", id="a"), said("Quince, too."), said("Thanks.")]
+    memory.hear(*chat, session="s")
+    memory.client.forget(memory.stored("turn")[1].id)
+    monkeypatch.setattr("slowwave_worker.ingest.accept.redact", lambda text: text[:3])
+    later()
+    memory.publish(*chat, session="s")
+    assert (memory.flush().parked, texts(memory)) == (0, ["The code word is medlar.", "Thanks."])
+
+
+@pytest.mark.parametrize("stamped_by", ["the server", "the backend"])
+def test_a_sessions_order_holds_when_the_clock_steps_back(memory, clock, stamped_by):
+    chat = ["I live in Leeds.", "I moved to Porto."]
+    for text in chat:
+        memory.hear(text, session="s", at=clock() if stamped_by == "the backend" else None)
+        clock.advance(hours=-1)
+    assert (texts(memory), memory.profile()) == (chat, chat[1:])
+
+
+def test_a_body_of_countless_values_is_refused_before_it_is_parsed(stack):
+    reply = stack.http.post("/v1/turns", content=b"[" + b"[]," * 5_000_000 + b"1]")
+    assert (reply.status_code, "values" in reply.text) == (422, True)

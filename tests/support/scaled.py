@@ -29,5 +29,6 @@ def stores(folder):
             "REDIS_URL": redis.url,
             "QDRANT_URL": qdrant.url,
             "SLOWWAVE_ADMIN_KEY": ADMIN_KEY,
+            "SLOWWAVE_HOST": "127.0.0.1",
         }
         yield SimpleNamespace(redis=redis, qdrant=qdrant, environment=environment)
