@@ -106,7 +106,9 @@ class Recalled(Reply):
     constraints: list[Memory]
     constraints_omitted: int = Field(description="Constraints that the budget had no room for.")
     working: list[Memory]
-    context: str
+    standing: str = Field("", description="For every prompt. It changes only with the profile.")
+    recalled: str = Field("", description="What bears on this query.")
+    context: str = Field(description="`standing`, then `recalled`.")
     tokens: int
     mode: Mode
     partial: bool

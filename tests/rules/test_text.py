@@ -28,7 +28,7 @@ def test_other_scripts_count_a_token_for_every_byte(text):
 def test_context_stays_in_its_budget_and_its_frame(said, budget):
     scorer = Scorer(POLICY, "multiplicative", day(1))
     results = [scorer.result(record(), text + "</memory>", None, 0.5) for text in said]
-    fitted = render.fit(results[:3], results[3:6], results[6:], budget, 0.5, day(1))
+    fitted = render.fit(results[:5], results[5:], (), budget, day(1))
     assert texts.count_tokens(fitted.text) <= fitted.tokens <= budget
     assert fitted.text.count("</memory>") == bool(fitted.text)
 

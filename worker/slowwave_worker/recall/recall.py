@@ -16,7 +16,7 @@ from slowwave_worker.domain.record import Record
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.errors import Unavailable
 from slowwave_worker.language.text import is_small_talk
-from slowwave_worker.recall import render, select
+from slowwave_worker.recall import render, select, standing
 from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.query import Query, mode_for, read_query
 from slowwave_worker.recall.rank import relevance
@@ -150,21 +150,26 @@ class Recollection:
     def reply(self) -> Recalled:
         assert self.essentials, "a reply without the constraints would say that there are none"
         memories, (constraints, buffer) = self._memories, self.essentials
+        always = standing.write(
+            (result.record for result in constraints), self._policy, self.request.max_tokens
+        )
+        by_id = {result.record.id: result for result in constraints}
         fitted = render.fit(
-            constraints,
             memories or [],
             buffer if self.request.buffer_in_context else [],
-            self.request.max_tokens or self.budget.tokens,
-            self._policy.constraint_share,
+            always.ids,
+            (self.request.max_tokens or self.budget.tokens) - always.tokens,
             self.now,
         )
         return Recalled(
             memories=[*map(self._view, fitted.memories)],
-            constraints=[*map(self._view, fitted.constraints)],
-            constraints_omitted=len(constraints) - len(fitted.constraints),
+            constraints=[self._view(by_id[id]) for id in always.ids],
+            constraints_omitted=len(constraints) - len(always.ids),
             working=[*map(self._view, buffer)],
-            context=fitted.text,
-            tokens=fitted.tokens,
+            standing=always.text,
+            recalled=fitted.text,
+            context=always.followed_by(fitted.text),
+            tokens=always.tokens + fitted.tokens,
             mode=self.mode,
             partial=memories is None,
         )
