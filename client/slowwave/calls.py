@@ -186,12 +186,15 @@ def change(
     id: str,
     *,
     text: str | None = None,
+    subject: str | None = None,
+    attribute: str | None = None,
+    value: str | None = None,
     pinned: bool | None = None,
     importance: float | None = None,
     status: State | None = None,
 ) -> Call[replies.Memory]:
     """Correct, pin, reweigh or restore one memory."""
-    changes = {"text": text, "pinned": pinned, "importance": importance, "status": status}
+    changes = {name: given for name, given in locals().items() if name != "id"}
     return _call("PATCH", _at("memories", id), replies.Memory, requests.Change, **changes)
 
 

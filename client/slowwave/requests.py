@@ -254,6 +254,9 @@ class Change(Request):
     model_config = _example(pinned=True)
 
     text: Statement | None = None
+    subject: Label | None = None
+    attribute: Label | None = Field(None, description="The default follows `text`. Empty for none.")
+    value: Label | None = Field(None, description="The default follows `text`. Empty for none.")
     pinned: bool | None = None
     importance: Importance | None = None
     status: State | None = None

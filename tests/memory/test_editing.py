@@ -173,3 +173,167 @@ def test_forgetting_reaches_later_echoes_and_earlier_corrections(memory):
         memory.client.forget(statement.id)
     assert not any(word in memory.everything() for word in ("diabetic", "Canaryville"))
     assert "Try nuts." in memory.everything()
+
+
+def triple(memory):
+    return memory.subject, memory.attribute, memory.value
+
+
+@pytest.mark.parametrize("text", ["Lives in Leeds.", "The user's home city is Leeds."])
+def test_a_written_fact_supersedes_a_models_under_another_name(llm, model, text):
+    model.says(item(text, "home city", "Leeds", single=True))
+    llm.hear("I live in Leeds.")
+    llm.client.remember(llm.id, "I live in Porto")
+    assert llm.profile() == ["I live in Porto"]
+
+
+@pytest.mark.parametrize("single", [True, False])
+def test_a_models_fact_supersedes_a_written_one_under_another_name(llm, model, single):
+    llm.client.remember(llm.id, "I live in Porto", at="2025-01-01")
+    model.says(item("Lives in Leeds.", "home city", "Leeds", single=single))
+    llm.hear("I live in Leeds.")
+    assert llm.profile() == ["Lives in Leeds."]
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["I live in Leeds, where I was born and work.", "I was born in Leeds and I work in Leeds."],
+)
+def test_a_move_leaves_other_facts_about_the_old_place(llm, model, said):
+    model.says(
+        item("Was born in Leeds.", "born in", "Leeds", single=True),
+        item("Works in Leeds.", "works in", "Leeds", single=True),
+    )
+    llm.hear(said)
+    llm.client.remember(llm.id, "I live in Porto")
+    assert sorted(llm.profile()) == ["I live in Porto", "Was born in Leeds.", "Works in Leeds."]
+
+
+def test_a_written_denial_retracts_a_models_allergy(told):
+    told.client.remember(told.id, "I'm not allergic to cashews.")
+    assert told.profile() == ["I'm not allergic to cashews."]
+
+
+@pytest.mark.parametrize(
+    ("old", "attribute", "value", "new", "expected"),
+    [
+        ("I am allergic to sesame.", None, None, "My son is allergic to sesame.", (None, None)),
+        ("I live in Leeds.", None, None, "I was born in Leeds.", (None, None)),
+        ("I live in Leeds.", None, None, "I work at Globex.", ("works at", "Globex")),
+        (
+            "Works at Initech.",
+            "job",
+            "Initech",
+            "I work at Globex, not Initech.",
+            ("job", "Globex"),
+        ),
+        ("Desk is B4.", "desk", "B4", "Desk is C7, not B4.", ("desk", "C7")),
+        ("Desk is B4.", "desk", "B4", "The desk is B4!", ("desk", "B4")),
+        ("Desk is B4.", "desk", "B4", "Desk is not B4.", (None, None)),
+    ],
+)
+def test_a_corrected_statements_triple_follows_its_text(
+    memory, old, attribute, value, new, expected
+):
+    written = memory.client.remember(memory.id, old, attribute=attribute, value=value)
+    assert triple(memory.client.change(written.id, text=new)) == ("user", *expected)
+
+
+def test_a_corrected_statement_is_still_superseded(llm, model):
+    model.says(item("Works at Initech.", "employer", "Initech", single=True))
+    llm.hear("I work at Initech.")
+    llm.client.change(llm.only("fact").id, text="I work at Globex, not Initech.")
+    llm.client.remember(llm.id, "I work at Hooli.")
+    assert llm.profile() == ["I work at Hooli."]
+
+
+def test_a_triple_can_be_given_and_retires_no_other_allergy(memory):
+    memory.hear("I am allergic to sesame.", "Noted.", "I am allergic to kiwi.")
+    sesame = next(m for m in memory.stored("constraint") if m.value == "sesame")
+    given = {"subject": "Tom", "attribute": "allergic to", "value": "sesame"}
+    changed = memory.client.change(sesame.id, text="My son is allergic to sesame.", **given)
+    assert (triple(changed), len(memory.profile())) == (tuple(given.values()), 2)
+    with pytest.raises(SlowwaveError, match="a turn has no"):
+        memory.client.change(memory.stored("turn")[0].id, value="sesame")
+
+
+def test_restoring_leaves_every_earlier_moment_as_it_was(memory, clock):
+    for city, days in [("Oslo", 300), ("Leeds", 200), ("Porto", 100)]:
+        memory.hear(f"I live in {city}.", at=clock.ago(days=days))
+    _, leeds, porto = memory.stored("fact")
+
+    def homes(*days_ago):
+        profiles = (memory.client.profile(memory.id, as_of=clock.ago(days=n)) for n in days_ago)
+        return [" and ".join(m.value for m in profile.memories) for profile in profiles]
+
+    for restored in (leeds, porto, leeds):
+        assert memory.client.change(restored.id, status="active").id == restored.id
+        clock.advance(days=10)
+    expected = ["", "Oslo", "Leeds", "Porto", "Leeds", "Porto", "Leeds"]
+    assert homes(400, 280, 180, 80, 25, 15, 5) == expected
+    memory.client.forget(porto.id)
+    assert homes(280, 180, 80, 15) == ["Oslo", "Leeds", "Leeds", "Leeds"]
+
+
+def test_a_fact_did_not_hold_between_being_retired_and_restored(memory, clock):
+    written = memory.client.remember(memory.id, "I play the oboe.")
+    for status in ("superseded", "active"):
+        clock.advance(days=10)
+        memory.client.change(written.id, status=status)
+    assert [len(memory.profile(as_of=clock.ago(days=n))) for n in (15, 5, 0)] == [1, 0, 1]
+
+
+def test_forgetting_a_name_takes_its_echoes_and_nothing_else(memory):
+    unrelated = ["What shall we cook?", "You might like Ilse Aichinger.", "The Ilse is a river."]
+    memory.hear("My name is Ilse Marwood.", f"Nice to meet you, Ilse! {unrelated[0]}")
+    memory.hear("Any authors?", f"Hi Ilse! {unrelated[1]} Dear Ms Marwood, read on. {unrelated[2]}")
+    memory.hear("Who am I?", "Your name is Ilse.")
+    memory.client.forget(memory.only("fact").id)
+    assert [turn.text for turn in memory.stored("turn") if turn.role == "assistant"] == [
+        f"[…] {unrelated[0]}",
+        f"[…] {unrelated[1]} […] {unrelated[2]}",
+        "[…]",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("said", "echo", "unrelated"),
+    [
+        ("I'm allergic to kiwi and crab.", "No crab, then.", "Try the soup."),
+        ("I work at Fjordlab Marine.", "How is life at Fjordlab?", "Most marine life is small."),
+        ("I live in New York.", "New York is lovely.", "New ideas follow."),
+    ],
+)
+def test_forgetting_takes_a_reply_that_repeats_a_part(memory, said, echo, unrelated):
+    memory.hear(said, f"{echo} {unrelated}")
+    memory.client.forget(memory.only("fact", "constraint").id)
+    assert memory.stored("turn")[1].text == f"[…] {unrelated}"
+
+
+def test_distilling_again_retracts_nothing_by_omission(tmp_path, model):
+    def allergy(to, kind="constraint"):
+        return item(f"Is allergic to {to}.", "allergic to", to, kind=kind, single=True)
+
+    chats = {
+        "omitted": ("I'm allergic to peanuts.", []),
+        "first half": ("I'm allergic to peanuts and shellfish.", [allergy("peanuts")]),
+        "second half": ("I'm allergic to peanuts and shellfish.", [allergy("shellfish")]),
+        "one of two": ("I'm allergic to peanuts. I'm allergic to wool.", [allergy("wool")]),
+        "a fact": ("I'm allergic to peanuts.", [allergy("peanuts", "fact")]),
+        "another point": (
+            "I'm allergic to peanuts. My farm grows peanuts.",
+            [item("The farm grows peanuts.", "crop", "peanuts")],
+        ),
+    }
+    with running(tmp_path) as stack:
+        for name, (said, _) in chats.items():
+            stack.user(name).hear(said)
+    with running(tmp_path, **model.environment) as stack:
+        for name, (said, items) in chats.items():
+            memory = stack.user(name)
+            model.says(*items)
+            assert stack.client.redistil(name).turns == 1
+            memory.flush()
+            standing = " ".join(m.text for m in memory.stored("constraint", status="active"))
+            assert "allergic to peanuts" in standing, name
+            assert all(word in standing for word in ("shellfish", "wool") if word in said), name

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from slowwave_worker.distil.reading import with_second_name
 from slowwave_worker.distil.revise import revise
 from slowwave_worker.domain import lifecycle, supersession
 from slowwave_worker.domain.episode import Episode
@@ -52,7 +53,7 @@ def merge(work: UnitOfWork, segments: Sequence[Segment], scale: Scale) -> None:
 def _is_tended(record: Statement | Episode) -> bool:
     """Whether someone has used it or edited it, which distilling again must not undo."""
     if isinstance(record, Statement) and (
-        record.restored_at or (record.ends and not record.temporary)
+        record.restorations or (record.ends and not record.temporary)
     ):
         return True
     return bool(record.pinned or record.uses or record.revisions or record.cited_by)
@@ -102,12 +103,16 @@ def _says_again(new: Statement, old: Statement) -> bool:
         and not _turn_ids([new]).isdisjoint(_turn_ids([old]))
         and supersession.are_comparable(new, old)
         and supersession.gist(old) <= supersession.terms(new.text)
+        # "Grows peanuts" has the value of "I'm allergic to peanuts", and is another point.
+        and (old.attribute is None or supersession.share_a_topic(with_second_name(new), old))
     )
 
 
 def _inheriting(new: Statement, old: Statement) -> Statement:
-    """A second reading never demotes a constraint."""
-    return replace(new, kind="constraint") if old.kind == "constraint" else new
+    """A second reading never demotes a constraint, nor lets the next one take its place."""
+    if old.kind != "constraint":
+        return new
+    return replace(new, kind="constraint", exclusive=old.exclusive)
 
 
 def _restates(new: Statement, old: Statement, cosine: float, reread: bool, scale: Scale) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from slowwave_worker.distil.reading import with_second_name
 from slowwave_worker.domain.record import only
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.supersession import resolve
@@ -29,6 +30,7 @@ def revise(
     work: UnitOfWork, before: Sequence[Statement], after: Sequence[Statement]
 ) -> list[Statement]:
     """Put the statements `after` in the place of those `before`. Returns all that were resolved."""
+    after = [*map(with_second_name, after)]
     touched = {s.id: s for s in (*work.current(work.stored.bearing_on(after)), *before, *after)}
     linked = with_history(work.stored, list(touched.values()))
     related = [*touched.values(), *work.current(s for s in linked if s.id not in touched)]

@@ -4,28 +4,42 @@ Nothing here depends on the order of arrival. `resolve` replays every time that 
 oldest first, so adding, forgetting and restoring a statement are all the same operation.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from slowwave_worker.domain.base import Source
 from slowwave_worker.domain.ids import new_id
-from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.statement import Restoration, Statement
 from slowwave_worker.language import dates, text
 
-LIST_BREAK = re.compile(r",| and | or ")
+Topic = tuple[str, str]  # a subject and an attribute
 
 terms = lru_cache(maxsize=4096)(text.terms)
 
 
-def topic(statement: Statement) -> tuple[str, str]:
-    """What a statement speaks of: its subject and its attribute."""
-    return (statement.subject or "").casefold(), " ".join(sorted(terms(statement.attribute or "")))
+def _topic(statement: Statement, attribute: str | None) -> Topic:
+    return (statement.subject or "").casefold(), " ".join(sorted(terms(attribute or "")))
+
+
+def topic(statement: Statement) -> Topic:
+    """What a statement speaks of."""
+    return _topic(statement, statement.attribute)
+
+
+def topics(statement: Statement) -> dict[Topic, bool]:
+    """Its topic under each name of its attribute, and whether that has one value at a time."""
+    names = [name for name in (statement.second_name, statement) if name and name.attribute]
+    return {_topic(statement, name.attribute): name.exclusive for name in names}
+
+
+def share_a_topic(one: Statement, other: Statement) -> bool:
+    return topic(one) == topic(other) or not topics(one).keys().isdisjoint(topics(other))
 
 
 def gist(statement: Statement) -> frozenset[str]:
@@ -47,15 +61,30 @@ def are_same(one: Statement, other: Statement) -> bool:
         return False
     if one.text.casefold() == other.text.casefold():
         return True
-    if gist(one) != gist(other) or topic(one) != topic(other):
+    if gist(one) != gist(other) or not share_a_topic(one, other):
         return False
     if one.attribute is None:
         return not text.differ_in_detail(one.text, other.text)
     return one.exclusive or other.exclusive or not text.differ_in_particulars(one.text, other.text)
 
 
-def _items(statement: Statement) -> list[str]:
-    return LIST_BREAK.split(statement.value or "")
+def _items(statement: Statement) -> list[frozenset[str]]:
+    return [*filter(None, map(terms, text.list_items(statement.value or "")))]
+
+
+def _leaves_no_room(later: Statement, earlier: Statement) -> bool:
+    """Whether the two give values to an attribute that can have only one."""
+    if earlier.kind == "constraint":
+        # It is lifted on purpose: not by a remark of another kind, nor by one more allergy.
+        adds_one = bool(later.sources) and not earlier.exclusive
+        if later.kind != "constraint" or adds_one:
+            return False
+    if topic(later) == topic(earlier):
+        return later.exclusive
+    # The rules' name only joins the two. It never overrules both of their authors.
+    theirs = topics(earlier)
+    agreed = any(exclusive and theirs.get(name) for name, exclusive in topics(later).items())
+    return agreed and (later.exclusive or earlier.exclusive)
 
 
 def supersedes(later: Statement, earlier: Statement) -> bool:
@@ -63,29 +92,26 @@ def supersedes(later: Statement, earlier: Statement) -> bool:
         return False
     if earlier.id in later.replaces or later.id in earlier.replaces:
         return True
-    if not (later.exclusive or later.negated != earlier.negated):
-        return False
-    if later.attribute is None or topic(later) != topic(earlier):
+    if later.attribute is None or not share_a_topic(later, earlier):
         return False
     if later.negated and not earlier.negated:
         # Taking back one item of a list leaves the others standing.
-        items = [] if earlier.exclusive else filter(None, map(terms, _items(earlier)))
+        items = [] if earlier.exclusive else _items(earlier)
         return gist(later) <= gist(earlier) and all(item & gist(later) for item in items)
     if earlier.negated and not later.negated and gist(later) == gist(earlier):
         return True
-    # A constraint is lifted on purpose, never by a passing remark of another kind.
-    outranked = earlier.kind != "constraint" or later.kind == "constraint"
     # "Portland" says no more than "Portland, Maine" did.
-    differs = gist(later) not in (gist(earlier), terms(_items(earlier)[0]))
-    return later.exclusive and not later.negated and outranked and differs
+    differs = gist(later) not in (gist(earlier), *_items(earlier))
+    return not later.negated and differs and _leaves_no_room(later, earlier)
 
 
 @dataclass(eq=False)
 class _Interval:
-    """A validity interval: one unbroken time during which a statement held."""
+    """A validity interval: a time during which a statement held, unbroken unless restored."""
 
     origins: list[Statement]
     sources: dict[str, Source] = field(default_factory=dict)
+    restorations: dict[datetime, Restoration] = field(default_factory=dict)
     successor: "_Interval | None" = None
     ended: datetime | None = None
     id: str = ""
@@ -99,42 +125,54 @@ class _Interval:
             return True
         return (self.ends is None or at <= self.ends) and are_same(self.origins[0], statement)
 
+    def reopen(self, restoration: Restoration) -> None:
+        self.restorations.setdefault(restoration.at, replace(restoration, superseded_at=self.ended))
+        self.successor = self.ended = None
 
-def _mentions(statements: Sequence[Statement]) -> list[tuple[datetime, Statement, Source | None]]:
-    """Every time that each was said, in order. What has no date comes before all that has."""
-    mentions: list[tuple[datetime, Statement, Source | None]] = []
+
+class _Mention(NamedTuple):
+    at: datetime
+    statement: Statement
+    source: Source | None = None
+    restoration: Restoration | None = None
+
+
+def _mentions(statements: Sequence[Statement]) -> list[_Mention]:
+    """Every time that each was said or restored, in order. What has no date comes first."""
+    mentions: list[_Mention] = []
     for statement in statements:
-        for source in statement.sources or [None]:
-            said = source.at if source else statement.at
-            mentions.append((max(said, statement.restored_at or said), statement, source))
+        said = [_Mention(source.at, statement, source) for source in statement.sources]
+        mentions += said or [_Mention(statement.at, statement)]
+        mentions += [_Mention(r.at, statement, restoration=r) for r in statement.restorations]
 
-    def order(mention: tuple[datetime, Statement, Source | None]) -> tuple[bool, datetime, str]:
-        at, statement, source = mention
-        dated = not (source and source.undated) or statement.restored_at is not None
-        return dated, at, source.turn_id if source else ""
+    def order(mention: _Mention) -> tuple[bool, datetime, str]:
+        source = mention.source
+        return not (source and source.undated), mention.at, source.turn_id if source else ""
 
     return sorted(mentions, key=order)
 
 
-def resolve(statements: Sequence[Statement]) -> list[Statement]:
-    """Merge repeats and link each statement to its successor. Earlier statements keep their ids."""
+def _replay(statements: Sequence[Statement]) -> list[_Interval]:
     intervals: list[_Interval] = []
+    latest: dict[str, _Interval] = {}  # by statement
     worded: dict[object, list[_Interval]] = defaultdict(list)  # by text and by gist
-    linked = {
-        id
-        for statement in statements
-        if statement.replaces
-        for id in (statement.id, *statement.replaces)
-    }
-    for at, statement, source in _mentions(statements):
+    linked = {id for s in statements if s.replaces for id in (s.id, *s.replaces)}
+    for at, statement, source, restoration in _mentions(statements):
         wordings = worded[statement.text.casefold()], worded[gist(statement)]
         alike = [interval for found in wordings for interval in found if interval.successor is None]
         interval = next((interval for interval in alike if interval.takes(statement, at)), None)
-        if interval is None:
+        if restoration:
+            own = latest.get(statement.id)
+            if own is None or interval not in (None, own):
+                continue  # it has been said again since, and holds already
+            interval = own
+            interval.reopen(restoration)
+        elif interval is None:
             interval = _Interval([statement])
             intervals.append(interval)
         elif source and not source.by_user and statement not in interval.origins:
             continue  # the assistant repeating a memory is no reference to it
+        latest[statement.id] = interval
         if statement not in interval.origins:
             interval.origins.append(statement)
         if source:
@@ -142,15 +180,17 @@ def resolve(statements: Sequence[Statement]) -> list[Statement]:
         for found in wordings:
             found[:] = dict.fromkeys([*(s for s in found if s.successor is None), interval])
         # A plain statement can only overturn its own denial, which is worded alike.
-        for rival in (
-            intervals
-            if statement.exclusive or statement.negated or statement.id in linked
-            else alike
-        ):
+        is_plain = not (any(topics(statement).values()) or statement.negated)
+        for rival in alike if is_plain and statement.id not in linked else intervals:
             stands = rival is not interval and rival.successor is None
             if stands and any(supersedes(statement, old) for old in rival.origins):
                 rival.successor, rival.ended = interval, max(at, rival.origins[0].at)
+    return intervals
 
+
+def resolve(statements: Sequence[Statement]) -> list[Statement]:
+    """Merge repeats and link each statement to its successor. Earlier statements keep their ids."""
+    intervals = _replay(statements)
     rank = {statement.id: place for place, statement in enumerate(statements)}
     taken: set[str] = set()
     for interval in intervals:
@@ -187,6 +227,7 @@ def _as_statement(interval: _Interval) -> Statement:
         exclusive=any(origin.exclusive for origin in origins),
         replaces=tuple(dict.fromkeys(old for origin in origins for old in origin.replaces)),
         ends=interval.ends,
+        restorations=tuple(interval.restorations.values()),
         superseded_by=interval.successor and interval.successor.id,
         superseded_at=interval.ended,
     )

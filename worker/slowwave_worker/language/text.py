@@ -23,6 +23,7 @@ STEMMER_VERSION = f"snowball {Stemmer.version()}"
 NUMBER = re.compile(
     r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b"
 )
+LIST_BREAK = re.compile(r",| and | or ")
 NAME = re.compile(r"(?<=[\w,;:] )[A-ZÀ-ÞА-Я][\w+#-]*")
 NEGATION = re.compile(
     r"\b(?:not?|never|none|cannot|without|non|nicht|kein\w*|pas|nunca|não|niet|не|нет)\b"
@@ -107,6 +108,10 @@ def is_small_talk(text: str) -> bool:
         return not text.strip()
     said = set(words(text)) - STOP_WORDS
     return said <= SMALL_TALK
+
+
+def list_items(text: str) -> list[str]:
+    return LIST_BREAK.split(text)
 
 
 def numbers(text: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Writing and changing one memory."""
 
+import re
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,8 +12,8 @@ from slowwave.fields import State
 from slowwave.replies import Memory
 from slowwave.requests import Change, Remember
 from slowwave_worker import views
+from slowwave_worker.distil.reading import read, with_second_name
 from slowwave_worker.distil.revise import revise
-from slowwave_worker.distil.rules.distiller import statements_in
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.base import UNNAMED_USER, Revision
 from slowwave_worker.domain.clock import Clock, refuse_future
@@ -20,8 +21,8 @@ from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import new_id
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.record import Record
-from slowwave_worker.domain.statement import PROFILE_KINDS, Statement
-from slowwave_worker.domain.supersession import are_same
+from slowwave_worker.domain.statement import PROFILE_KINDS, Restoration, Statement
+from slowwave_worker.domain.supersession import are_same, share_a_topic
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.errors import Invalid
 from slowwave_worker.language import dates
@@ -39,6 +40,7 @@ R = TypeVar("R", bound=Record)
 
 WRITTEN_IMPORTANCE = 0.7
 BY_HAND = "manual"
+CONTRAST = re.compile(r",? (?:and )?(?:(?<=, )not|(?<=and )not|rather than|instead of) .*")
 
 
 @dataclass(frozen=True)
@@ -94,10 +96,24 @@ class Editor:
             text = self._safe(request.text) if request.text not in (None, old.text) else None
             with self.forgetter.retracting(work) if text else nullcontext() as retraction:
                 record = _corrected(retraction, old, text, now) if retraction and text else old
-                record = _put(work, old, _adjusted(record, request, now))
+                record = _adjusted(self._with_given_triple(record, request), request, now)
+                record = _put(work, old, record)
             work.commit()
             self.sessions.replace_in_buffers({record.id: record})
         return views.memory(record, self.settings, now)
+
+    def _with_given_triple(self, record: Record, request: Change) -> Record:
+        given = request.model_dump(include={"subject", "attribute", "value"}, exclude_none=True)
+        if not given:
+            return record
+        if isinstance(record, Turn):
+            raise Invalid(next(iter(given)), "a turn has no subject, attribute or value")
+        if self.settings.redact and request.value:
+            given["value"] = redact_json(request.value, request.attribute or record.attribute or "")
+            record = replace(record, text=record.text.replace(request.value, given["value"]))
+        triple = {name: part or None for name, part in given.items()}
+        changed = replace(record, **triple)
+        return replace(changed, subject=changed.speaker)
 
     def _safe(self, text: str | None) -> str:
         return redact(text or "") if self.settings.redact else text or ""
@@ -108,9 +124,22 @@ def _put(work: UnitOfWork, old: Record | None, record: Record) -> Record:
     if not isinstance(record, Statement):
         work.put(record)
         return record
-    resolved = revise(work, [old] if isinstance(old, Statement) else [], [record])
+    before = [old] if isinstance(old, Statement) else []
+    record = with_second_name(record)
+    unnamed = _stored_without_second_name(work, record)
+    resolved = revise(work, [*before, *unnamed], [*unnamed, record])
     same = [other for other in resolved if other.id == record.id or are_same(other, record)]
-    return max(same, key=lambda other: (other.id == record.id, other.superseded_by is None))
+    restored = isinstance(old, Statement) and old.restorations != record.restorations
+    return max(
+        same, key=lambda other: (other.id == record.id and not restored, not other.superseded_by)
+    )
+
+
+def _stored_without_second_name(work: UnitOfWork, rival: Statement) -> list[Statement]:
+    """Entries on its topic that no label finds, as format 1 had no second names."""
+    profile = work.current(work.stored.profile()) if rival.exclusive else []
+    unnamed = (s for s in profile if not s.second_name and s.id != rival.id)
+    return [s for s in map(with_second_name, unnamed) if s.second_name and share_a_topic(s, rival)]
 
 
 def _corrected(retraction: Retraction, old: Record, text: str, now: datetime) -> Record:
@@ -123,29 +152,39 @@ def _corrected(retraction: Retraction, old: Record, text: str, now: datetime) ->
 
 def _worded(record: R, text: str) -> R:
     """The record with this text, and with what can be read from it."""
-    read: dict[str, Any] = _triple(record, text) if isinstance(record, Statement) else {}
+    triple: dict[str, Any] = _triple(record, text) if isinstance(record, Statement) else {}
     happened = dates.periods(text, record.at.date())
-    return replace(record, text=text, cues=cues(text), happened=happened, **read)
+    return replace(record, text=text, cues=cues(text), happened=happened, **triple)
 
 
 def _triple(old: Statement, text: str) -> dict[str, Any]:
-    said = Turn(
-        **old.owner._asdict(),
-        id=old.id,
-        session_id="",
-        message_id="",
-        role="user",
-        tier="working",
-        text=text,
-        at=old.at,
-    )
-    draft = next(statements_in(said), None)
-    if draft and old.attribute in (None, draft.attribute):
-        read = {"attribute": draft.attribute, "value": draft.value, "negated": draft.negated}
-        return read | {"exclusive": old.exclusive or draft.exclusive}
-    if differ_in_negation(old.text, text):
-        return {"attribute": None, "value": None, "negated": False, "exclusive": False}
-    return {} if terms(old.value or "") <= terms(text) else {"value": None}
+    """What the new text says. Of the old triple, only what the text still bears out is kept."""
+    names = [name.attribute for name in (old, with_second_name(old).second_name) if name]
+    if draft := read(old, text):
+        triple: dict[str, Any] = {"value": draft.value, "negated": draft.negated}
+        if draft.attribute and draft.attribute in names:
+            return triple | {"exclusive": old.exclusive or draft.exclusive}
+        if draft.attribute or not old.attribute:
+            return triple | {
+                "attribute": draft.attribute,
+                "exclusive": draft.exclusive,
+                "replaces": (),
+            }
+    if value := _value_in_the_same_frame(old, CONTRAST.sub("", text)):
+        return {"value": value}
+    return {"attribute": None, "value": None, "negated": False, "exclusive": False, "replaces": ()}
+
+
+def _value_in_the_same_frame(old: Statement, text: str) -> str | None:
+    """From "Home city is Leeds." and "Home city is Lewes.", Lewes."""
+    if not old.value or differ_in_negation(old.text, text):
+        return None
+    if terms(old.text) == terms(text):
+        return old.value
+    before, found, after = old.text.rstrip(".!").partition(old.value)
+    frame = rf"{re.escape(before)}(.+?){re.escape(after)}[.!]?"
+    same = re.fullmatch(frame, text, re.IGNORECASE) if found and (before or after) else None
+    return same[1] if same else None
 
 
 def _adjusted(record: Record, request: Change, now: datetime) -> Record:
@@ -169,6 +208,7 @@ def _with_status(record: Record, status: State, now: datetime) -> Record:
         return record if record.is_outdated(now) else replace(record, ends=now)
     if isinstance(record, Turn):
         record = replace(record, superseded_by=None)
-    elif record.is_outdated(now):
-        record = replace(record, restored_at=now, ends=None, temporary=False)
+    elif isinstance(record, Statement) and record.is_outdated(now):
+        restorations = (*record.restorations, Restoration(now, lapsed_at=record.ends))
+        record = replace(record, restorations=restorations, ends=None, temporary=False)
     return lifecycle.wake(record, now)

@@ -1,6 +1,5 @@
 """Taking words out of an owner's records, and out of everything that was derived from them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -14,16 +13,16 @@ from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import id_at, neighbour
 from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.statement import Statement
-from slowwave_worker.domain.supersession import gist, without_turns
+from slowwave_worker.domain.supersession import without_turns
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.language import dates
-from slowwave_worker.language.text import sentences, terms
+from slowwave_worker.language.echoes import Echoes
+from slowwave_worker.language.text import sentences
 from slowwave_worker.storage.search import Search
 from slowwave_worker.storage.unit_of_work import UnitOfWork
 
 MOST_ECHOES = 500
-SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 SCRUBBED = "[…]"
 
 
@@ -101,13 +100,13 @@ class Retraction:
         candidates = self.work.get(
             [*replies, *(id_at(position) for position, _ in found.addresses)]
         )
-        meaning = gist(statement)
+        names = [name.attribute or "" for name in (statement, statement.second_name) if name]
+        echoes = Echoes(statement.value or statement.text, " ".join(names), "name" in names)
         return {
             turn.id: [
                 sentence
                 for sentence in sentences(turn.text)
-                if meaning <= terms(sentence)
-                and (turn.id in replies or SECOND_PERSON.search(sentence))
+                if echoes.later(sentence) or (turn.id in replies and echoes.in_reply(sentence))
             ]
             for turn in only(Turn, candidates)
             if turn.role != "user" and turn.said_at >= statement.at

@@ -21,6 +21,8 @@ def upgraded(old: Fields) -> Fields:
         source | {"message_id": source["id"], "turn_id": source["turn"]}
         for source in old.get("sources", ())
     ]
+    if restored_at := old.get("restored_at"):
+        new["restorations"] = [{"at": restored_at}]
     if old.get("forgotten"):
         return new | {"is": "tombstone"}
     if old["kind"] != "turn":

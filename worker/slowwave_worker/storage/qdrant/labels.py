@@ -47,16 +47,17 @@ def linked_to(record_id: str) -> Label:
 
 def bearing_on(statement: Statement) -> list[Label]:
     """The labels of whatever could repeat the statement, supersede it or give way to it."""
-    reach = "topic" if statement.exclusive else "exclusive"
-    return [*_wording(statement), (reach, *supersession.topic(statement))]
+    topics = supersession.topics(statement).items()
+    rivals = [("topic" if exclusive else "exclusive", *topic) for topic, exclusive in topics]
+    return [*_wording(statement), *rivals]
 
 
 def _wording(statement: Statement) -> list[Label]:
-    topic, gist = supersession.topic(statement), sorted(supersession.gist(statement))
+    topics, gist = supersession.topics(statement), sorted(supersession.gist(statement))
     labels: list[Label] = [("text", statement.text.casefold())]
     if statement.attribute is None:
         return [*labels, ("gist", *gist)]
-    return labels + [("value", *topic, term) for term in gist]
+    return labels + [("value", *topic, term) for topic in topics for term in gist]
 
 
 def labels_of(record: Stored) -> Iterator[Label]:
@@ -71,9 +72,9 @@ def labels_of(record: Stored) -> Iterator[Label]:
     yield from map(linked_to, filter(None, (record.superseded_by, *record.cited_by)))
     if isinstance(record, Statement):
         yield from _wording(record)
-        if record.attribute:
-            yield ("topic", *supersession.topic(record))
-        if record.attribute and record.exclusive:
-            yield ("exclusive", *supersession.topic(record))
+        for topic, exclusive in supersession.topics(record).items():
+            yield ("topic", *topic)
+            if exclusive:
+                yield ("exclusive", *topic)
         if record.kind == "constraint" and not record.superseded_by:
             yield CURRENT_CONSTRAINT
