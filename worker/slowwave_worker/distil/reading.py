@@ -16,9 +16,11 @@ IRREGULAR_VERBS = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", 
 
 
 def _drafts(statement: Statement, text: str) -> Iterator[StatementDraft]:
-    unplaced = {"session_id": "", "message_id": "", "id": statement.id, "at": statement.at}
-    fields = statement.owner._asdict() | unplaced
-    return statements_in(Turn(**fields, role="user", tier="working", text=text))
+    said = Turn(
+        **statement.owner._asdict(), id=statement.id, session_id="", message_id="", role="user",
+        tier="working", text=text, at=statement.at,
+    )  # fmt: skip
+    return statements_in(said)
 
 
 def _in_first_person(text: str, subject: str) -> str:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from slowwave_worker.domain.ids import hash63
+from slowwave_worker.domain.ids import derived_id, hash63
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.record import Stored, Tombstone, only
 from slowwave_worker.domain.turn import Turn
@@ -20,6 +20,10 @@ NAME_WORD = re.compile(r"([^\W\d_]{2,})(['’]s)?")
 @lru_cache(maxsize=1024)
 def name_hashes(name: str) -> tuple[int, ...]:
     return tuple(hash63(word.casefold()) for word, _ in NAME_WORD.findall(name))
+
+
+def summary_id(owner_key: str) -> str:
+    return derived_id("user summary", owner_key)
 
 
 class UserSummary(Struct, frozen=True):

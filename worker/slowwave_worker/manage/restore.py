@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 from slowwave import limits
 from slowwave.fields import Id, Tenant
 from slowwave.replies import Restored
+from slowwave.sizes import checked_values
 from slowwave_worker.bodies import refuse_too_many_values
 from slowwave_worker.distil.revise import revise
 from slowwave_worker.domain.clock import Clock
@@ -21,6 +22,7 @@ from slowwave_worker.domain.record import Stored, Tombstone, only
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.supersession import without_turns
 from slowwave_worker.domain.turn import Turn
+from slowwave_worker.domain.user_summary import summary_id
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import Forbidden, Invalid
 from slowwave_worker.ingest.history import message_key
@@ -32,7 +34,9 @@ from slowwave_worker.storage.redis.keyring import Keyring
 from slowwave_worker.storage.redis.parking import Parked, Parking
 from slowwave_worker.storage.store import Store
 
-OWNER = TypeAdapter(tuple[Tenant, Id])
+OWNER = TypeAdapter(tuple[Tenant, Id | None])
+MOST_USES = 2**30  # half of what can be stored, as it goes on being counted
+LAST_PLACE = PLACE_MASK // 2  # likewise: its neighbours' ids must be ids too
 
 
 @dataclass(frozen=True)
@@ -108,7 +112,7 @@ def _read(raw: bytes, tenant: str | None) -> Line:
     if (line.slowwave_format or 0) > FORMAT:
         raise ValueError(f"the export is in format {line.slowwave_format}: upgrade Slowwave")
     for held in filter(None, [line.key, line.parked, line.record]):
-        OWNER.validate_python((held.tenant, getattr(held, "user_id", None) or "?"))
+        OWNER.validate_python((held.tenant, getattr(held, "user_id", None)))
         if tenant not in (None, held.tenant):
             raise ValueError("it belongs to another tenant")
         _check_times(held)
@@ -120,7 +124,7 @@ def _read(raw: bytes, tenant: str | None) -> Line:
 
 
 def _check_parked(work: Parked) -> None:
-    if work.segment:
+    if work.segment or work.stage == "distil":
         raise ValueError("an export holds no parked segment")
     for item in work.queued:
         _check_record(item.turn)
@@ -135,11 +139,17 @@ def _check_record(record: Stored) -> None:
         linked += filter(None, [record.superseded_by, *record.cited_by])
         if len(record.text) > 2 * limits.MESSAGE_CHARS:
             raise ValueError("its text is too long")
+        if record.uses > MOST_USES:
+            raise ValueError("it has been used too often")
+        checked_values(
+            record.metadata or {}, most=limits.METADATA_CHARS, depth=limits.METADATA_DEPTH
+        )
     if isinstance(record, Statement):
         linked += record.replaces
     for id in (record.id, *linked):
-        _, passage = address_of(id)
-        if passage or str(UUID(id)) != id:
+        position, passage = address_of(id)
+        is_reserved = position & PLACE_MASK > LAST_PLACE or id == summary_id(record.owner.key)
+        if passage or is_reserved or str(UUID(id)) != id:
             raise ValueError("an id is not one of Slowwave's")
     position, _ = address_of(record.id)
     is_turn = record.kind == "turn"

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from slowwave_worker.domain.owner import Owner, tenant_of
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.domain.user_summary import UserSummary, summary_id
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import NO_SUCH_MEMORY, NotFound
 from slowwave_worker.storage.qdrant import points
@@ -74,7 +74,7 @@ class Store:
     def summaries(self, tenant: str, prefix: str, after: str, limit: int) -> list[UserSummary]:
         """A page of the tenant's users, in the order of their ids."""
         collection, owners = self._collection, self.users.page(tenant, prefix, after, limit)
-        found = collection.retrieve([points.summary_id(owner.key) for owner in owners], ["summary"])
+        found = collection.retrieve([summary_id(owner.key) for owner in owners], ["summary"])
         stored = (points.decode_summary(point.payload["summary"]) for point in found)
         by_owner = {summary.owner: summary for summary in stored}
         return [by_owner.get(owner) or UserSummary(*owner) for owner in owners]

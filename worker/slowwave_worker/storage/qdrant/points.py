@@ -11,11 +11,11 @@ from qdrant_client import models
 from qdrant_edge import Bm25, Bm25Config, TokenizerType
 
 from slowwave_worker.domain import lifecycle
-from slowwave_worker.domain.ids import derived_id, id_at, position_of
+from slowwave_worker.domain.ids import id_at, position_of
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record, Stored, Tombstone
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.domain.user_summary import UserSummary, summary_id
 from slowwave_worker.encoders.encoder import Passage
 from slowwave_worker.storage.qdrant import labels
 from slowwave_worker.storage.search import Partition, StoredPassage
@@ -134,10 +134,6 @@ def _passage_fields(passage: Passage) -> Payload:
 def stored_passage(payload: Payload) -> StoredPassage:
     vector, words = payload.get("int8", ""), payload.get("words", "")
     return StoredPassage(payload.get("span"), a2b_base64(vector), a2b_base64(words))
-
-
-def summary_id(owner_key: str) -> str:
-    return derived_id("user summary", owner_key)
 
 
 def summary_point(summary: UserSummary, fence: int) -> models.PointStruct:

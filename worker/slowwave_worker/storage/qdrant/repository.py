@@ -17,7 +17,7 @@ from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record, Stored, Tombstone, only
 from slowwave_worker.domain.statement import PROFILE_KINDS, STATEMENT_KINDS, Statement
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.domain.user_summary import UserSummary, summary_id
 from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Passage, QueryVectors
 from slowwave_worker.storage.qdrant import labels, points
@@ -78,7 +78,7 @@ class Repository:
     # By id
 
     def summary(self) -> UserSummary | None:
-        found = self._payloads([points.summary_id(self.owner_key)], "summary").values()
+        found = self._payloads([summary_id(self.owner_key)], "summary").values()
         return next((points.decode_summary(held["summary"]) for held in found), None)
 
     def get_stored(self, ids: Iterable[str]) -> dict[str, Stored]:
