@@ -193,7 +193,7 @@ def test_forgetting_something_else_costs_no_second_call(llm, model):
 
 
 def test_a_parked_segment_does_not_hold_up_its_session(llm, model):
-    model.script = lambda r: Raw(400) if turns_in(r)[0][2].startswith("Bad") else answer(OBOE)
+    model.script = lambda r: Raw(400) if "Bad turn" in str(r) else answer(OBOE)
     with held_up(llm.stack, "distil"):
         llm.publish(*(f"Bad turn {n}." for n in range(20)), session="s")
         llm.publish("I play the oboe.", *(f"Good turn {n}." for n in range(19)), session="s")

@@ -67,6 +67,11 @@ def bag_of_words(text, size=64):
     return vector
 
 
+def embeddings(texts):
+    data = [{"index": n, "embedding": bag_of_words(text)} for n, text in enumerate(texts)]
+    return Raw(200, {"data": data})
+
+
 class ScriptedModel(ThreadingHTTPServer):
     """`script` turns a request into the reply's content, or into a `Raw`."""
 
@@ -80,6 +85,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def reset(self):
         self.requests = []
+        self.embed = embeddings
         self.script = lambda request: answer()
 
     def says(self, *memories, summary=None):
@@ -102,11 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _reply(self, request):
         if self.path.endswith("/embeddings"):
-            data = [
-                {"index": n, "embedding": bag_of_words(text)}
-                for n, text in enumerate(request["input"])
-            ]
-            return Raw(200, {"data": data})
+            return self.server.embed(request["input"])
         self.server.requests.append(request)
         reply = self.server.script(request)
         if isinstance(reply, Raw):

@@ -6,7 +6,7 @@ from pydantic import SecretStr
 
 from slowwave_worker.distil.drafts import Distiller
 from slowwave_worker.distil.rules.distiller import RulesDistiller
-from slowwave_worker.encoders.embedders import Embedder, OnnxEmbedder, RemoteEmbedder
+from slowwave_worker.encoders.embedders import Embedder, OnnxEmbedder
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import Misconfigured
 from slowwave_worker.settings import Settings
@@ -17,20 +17,24 @@ if TYPE_CHECKING:
     from slowwave_worker.distil.model.provider import Provider
 
 EMBEDDER_TIMEOUT_S = 30
+# Given outright: left to itself, the SDK would take an empty OPENAI_BASE_URL for the URL.
+OPENAI_URL = "https://api.openai.com/v1"
 
 
-def _openai(url: str | None, key: SecretStr | None, timeout_s: float) -> "OpenAI":
+def _openai(url: str, key: SecretStr | None) -> "OpenAI":
     from openai import OpenAI
 
     # Local servers want no key. Retrying is left to the jobs, which outlive this process.
     secret = key.get_secret_value() if key else "none"
-    return OpenAI(base_url=url, api_key=secret, timeout=timeout_s, max_retries=0)
+    return OpenAI(base_url=url, api_key=secret, max_retries=0)
 
 
 def _embedder(settings: Settings) -> Embedder:
     if settings.embedder_url:
-        client = _openai(settings.embedder_url, settings.embedder_api_key, EMBEDDER_TIMEOUT_S)
-        return RemoteEmbedder(client, settings.embedder)
+        from slowwave_worker.encoders.remote import RemoteEmbedder
+
+        client = _openai(settings.embedder_url, settings.embedder_api_key)
+        return RemoteEmbedder(client.with_options(timeout=EMBEDDER_TIMEOUT_S), settings.embedder)
     return OnnxEmbedder(settings)
 
 
@@ -49,8 +53,14 @@ def make_provider(settings: Settings) -> "Provider | None":
         )
     from slowwave_worker.distil.model.provider import Provider
 
-    client = _openai(settings.llm_base_url, settings.llm_api_key, settings.llm_timeout_s)
-    return Provider(client, settings.llm_model, settings.llm_options, settings.llm_pause_s)
+    client = _openai(settings.llm_base_url or OPENAI_URL, settings.llm_api_key)
+    return Provider(
+        client,
+        settings.llm_model,
+        settings.llm_options,
+        settings.llm_pause_s,
+        settings.llm_timeout_s,
+    )
 
 
 def make_distiller(settings: Settings) -> Distiller:

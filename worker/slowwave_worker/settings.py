@@ -18,6 +18,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.errors import Misconfigured
 
+ENGLISH_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+
 
 class Settings(BaseSettings, Policy):
     model_config = SettingsConfigDict(env_prefix="SLOWWAVE_", env_ignore_empty=True)
@@ -31,7 +33,7 @@ class Settings(BaseSettings, Policy):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     redact: bool = True
 
-    embedder: str = "Xenova/all-MiniLM-L6-v2"
+    embedder: str = ENGLISH_EMBEDDER
     embedder_file: Path | None = None
     embedder_pooling: Literal["mean", "cls"] = "mean"
     embedder_query_prefix: str = ""
@@ -44,7 +46,7 @@ class Settings(BaseSettings, Policy):
     llm_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
     llm_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     llm_options: dict[str, Any] = {}
-    llm_timeout_s: PositiveFloat = 120
+    llm_timeout_s: PositiveFloat | None = None
     llm_concurrency: PositiveInt = 4
     llm_pause_s: PositiveFloat = 30
 

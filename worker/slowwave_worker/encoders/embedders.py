@@ -1,4 +1,4 @@
-"""The two sources of dense vectors: an ONNX model in this process, or an embeddings endpoint."""
+"""What an embedder is, and the usual one: an ONNX model in this process."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import onnxruntime
@@ -15,21 +15,23 @@ import tokenizers
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 
-from slowwave_worker.batching import batched
-from slowwave_worker.errors import Misconfigured, Unavailable
+from slowwave_worker.errors import Misconfigured
 from slowwave_worker.language.text import STOP_WORDS
-from slowwave_worker.settings import Settings
-
-if TYPE_CHECKING:
-    from openai import OpenAI
+from slowwave_worker.settings import ENGLISH_EMBEDDER, Settings
 
 log = structlog.get_logger()
 Floats = NDArray[np.float32]
 
 MAX_TOKENS = 256
 FEW = 8
-INPUTS_PER_REQUEST = 128
-INPUT_CHARS = 2000
+# For a value of SLOWWAVE_EMBEDDER, the model on the hub and its 8-bit ONNX file.
+KNOWN_EMBEDDERS = {
+    ENGLISH_EMBEDDER: (ENGLISH_EMBEDDER, "onnx/model_quantized.onnx"),
+    "multilingual": (
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "onnx/model_quint8_avx2.onnx",
+    ),
+}
 
 
 class Embedding(NamedTuple):
@@ -53,9 +55,8 @@ def unit(vectors: Floats) -> Floats:
 
 def model_files(settings: Settings) -> tuple[Path, Path]:
     """The ONNX file and its tokenizer: from a folder, the hub's local cache, or the hub."""
-    model = settings.embedder
-    is_default = model == Settings.model_fields["embedder"].default
-    onnx = settings.embedder_file or f"onnx/model{'_quantized' if is_default else ''}.onnx"
+    model, usual = KNOWN_EMBEDDERS.get(settings.embedder, (settings.embedder, "onnx/model.onnx"))
+    onnx = settings.embedder_file or usual
 
     def find(name: str) -> Path:
         if Path(model).is_dir():
@@ -70,8 +71,8 @@ def model_files(settings: Settings) -> tuple[Path, Path]:
     except Exception as error:
         raise Misconfigured(
             f"cannot get {onnx} and tokenizer.json of the embedder {model} "
-            f"({type(error).__name__}). SLOWWAVE_EMBEDDER is a folder or a model on "
-            "huggingface.co, and SLOWWAVE_EMBEDDER_FILE the ONNX file in it."
+            f"({type(error).__name__}). SLOWWAVE_EMBEDDER is `multilingual`, a folder or a "
+            "model on huggingface.co, and SLOWWAVE_EMBEDDER_FILE the ONNX file in it."
         ) from error
 
 
@@ -122,25 +123,3 @@ class OnnxEmbedder:
             return Embedding(unit(tokens), None)
         pooled = tokens[0] if self._pooling == "cls" else tokens.sum(axis=0)
         return Embedding(unit(pooled), tokens[self._meaningful[ids[0]]])
-
-
-class RemoteEmbedder:
-    def __init__(self, client: "OpenAI", model: str) -> None:
-        self._client = client
-        self.name = self.identity = model
-
-    def embed(self, texts: Sequence[str]) -> list[Embedding]:
-        from openai import OpenAIError
-
-        embeddings: list[Embedding] = []
-        inputs = (text[:INPUT_CHARS].strip() or "." for text in texts)
-        for batch in batched(inputs, INPUTS_PER_REQUEST):
-            try:
-                reply = self._client.embeddings.create(model=self.name, input=batch)
-            except OpenAIError as error:
-                raise Unavailable("the embedder", f"failed ({type(error).__name__})") from error
-            if len(reply.data) != len(batch):
-                raise Unavailable("the embedder", "returned too few vectors")
-            for item in sorted(reply.data, key=lambda item: item.index):
-                embeddings.append(Embedding(unit(np.array(item.embedding, np.float32)), None))
-        return embeddings

@@ -18,10 +18,12 @@ from slowwave_worker.domain.record import only
 from slowwave_worker.domain.retries import backoff_s
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import ALL, Encoder
+from slowwave_worker.encoders.languages import LANGUAGE_COUNTERS
 from slowwave_worker.errors import Misconfigured, Unavailable
 from slowwave_worker.ingest import history
 from slowwave_worker.language import dates
 from slowwave_worker.language.cues import cues
+from slowwave_worker.language.english import is_english
 from slowwave_worker.language.text import count_tokens, passage_spans, terms
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage.qdrant.repository import Changes, Repository
@@ -140,6 +142,8 @@ class Indexer:
 
         for turn in new:
             self.metrics.observe("index_lag", max(0, self.clock().timestamp() - turn.arrived))
+            if turn.role == "user" and (english := is_english(turn.text)) is not None:
+                self.metrics.add(LANGUAGE_COUNTERS[english], turn.tenant)
         if items:
             request_ids = list(dict.fromkeys(item.request_id for item in items))
             log.info("turns_indexed", turns=len(new), request_ids=request_ids)

@@ -1,14 +1,12 @@
 """Checks each part, and says how to mend it."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from slowwave_worker.distil.drafts import Distiller
-from slowwave_worker.domain.ids import new_id
-from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import Encoder
-from slowwave_worker.errors import DistilError, Misconfigured, SlowwaveError, Unavailable
+from slowwave_worker.errors import SlowwaveError
+from slowwave_worker.manage.model_checks import check_embedder, check_model
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage import diagnosis
 
@@ -17,45 +15,6 @@ class Finding(NamedTuple):
     part: str
     ok: bool
     detail: str
-
-
-def _embedder(settings: Settings, encoder: Encoder) -> str:
-    try:
-        described = f"{settings.embedder}, {encoder.dimensions} dimensions"
-    except Unavailable as error:
-        raise Misconfigured(
-            f"{error}. Check SLOWWAVE_EMBEDDER, and its _URL and _API_KEY."
-        ) from None
-    stamp = diagnosis.stored_stamp(settings)
-    if stamp and stamp.embedder_identity not in ("", encoder.identity):
-        raise Misconfigured(
-            f"the store was filled by {stamp.embedder}: set that, or run `slowwave reindex`"
-        )
-    return described
-
-
-def _model(settings: Settings, distiller: Distiller) -> str:
-    if not distiller.calls_a_model:
-        return "none set, so the rules distiller runs. SLOWWAVE_LLM_MODEL turns the LLM on."
-    turn = Turn(
-        id=new_id(),
-        tenant="default",
-        user_id="doctor",
-        session_id="doctor",
-        message_id="1",
-        tier="working",
-        role="user",
-        text="I live in Lisbon.",
-        at=datetime.now(UTC),
-    )
-    try:
-        distiller.distil([turn], [])
-    except DistilError as error:
-        raise Misconfigured(
-            f"{error}. Check OPENAI_BASE_URL and OPENAI_API_KEY, and that SLOWWAVE_LLM_MODEL names "
-            "a model with structured output."
-        ) from None
-    return f"{settings.llm_model} answers in the schema"
 
 
 def examine(
@@ -71,8 +30,8 @@ def examine(
         "qdrant": lambda: (
             "Edge, in the server's process" if embedded else diagnosis.check_qdrant(settings)
         ),
-        "embedder": lambda: _embedder(settings, make_encoder(settings)),
-        "model": lambda: _model(settings, make_distiller(settings)),
+        "embedder": lambda: check_embedder(settings, make_encoder(settings)),
+        "model": lambda: check_model(settings, make_distiller(settings)),
     }
     for part, check in checks.items():
         try:

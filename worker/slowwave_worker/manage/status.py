@@ -14,6 +14,7 @@ from prometheus_client.core import (
 
 from slowwave.replies import ModelUse, Status
 from slowwave_worker.domain.clock import Clock
+from slowwave_worker.encoders.languages import language_warning
 from slowwave_worker.storage.redis.database import Database
 from slowwave_worker.storage.redis.flags import Flags
 from slowwave_worker.storage.redis.inbox import InboxStream
@@ -52,6 +53,7 @@ class Monitor:
         unindexed, undistilled = self.unindexed.load(tenant), self.undistilled.load(tenant)
         oldest = min(filter(None, (unindexed.oldest, undistilled.oldest)), default=None)
         counters, last_sweep = self.metrics.read(), self.flags.last_sweep.get()
+        language = language_warning(self.embedder_name, counters, tenant)
 
         def total(name: str) -> int:
             return int(counters[name][tenant] if tenant else sum(counters[name].values()))
@@ -67,7 +69,7 @@ class Monitor:
             inbox=self.inbox.length(),
             parked=self.parking.turns(tenant),
             last_sweep=datetime.fromisoformat(last_sweep) if last_sweep else None,
-            warnings=list(filter(None, [self.database.memory().warning])),
+            warnings=list(filter(None, [self.database.memory().warning, language])),
             llm=ModelUse(
                 calls=total("llm_calls"),
                 failures=total("llm_failures"),

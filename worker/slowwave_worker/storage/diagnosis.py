@@ -9,6 +9,7 @@ from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.qdrant.collection import translating_errors
 from slowwave_worker.storage.redis import stamp
 from slowwave_worker.storage.redis.database import Database
+from slowwave_worker.storage.redis.metrics import Metrics
 
 OLDEST_QDRANT = (1, 19)
 
@@ -66,3 +67,12 @@ def stored_stamp(settings: Settings) -> stamp.Stamp | None:
             return stamp.read(database)
     except (Unavailable, Misconfigured):
         return None
+
+
+def stored_counters(settings: Settings) -> dict[str, dict[str, float]]:
+    """Empty if Redis cannot say."""
+    try:
+        with redis_database(settings) as database:
+            return Metrics(database).read()
+    except (Unavailable, Misconfigured):
+        return {}
