@@ -22,12 +22,15 @@ from redis import Redis, RedisError
 
 from slowwave import Client, Inbox, SlowwaveError
 from slowwave_worker.storage.redis.private import free_port
+from tests.support.files import MB, SmallDisk, files_holding, small_disk
 from tests.support.model import Raw, ScriptedModel, answer, item, turns_in
 from tests.support.processes import SLOWWAVE, Process, Served, eventually
 from tests.support.scaled import ADMIN_KEY, stores
 
 BATCH = 10
 WITNESS = "witness"  # a user whose turns only make sure that a call is under way
+DISK_BYTES = 600 * MB
+ERASE_WITHIN_S = 10
 FACT = re.compile(r"I own crate (\d+)")
 Faults = dict[str, Callable[[], object]]
 
@@ -108,16 +111,46 @@ def _kill_qdrant_before_a_commit(qdrant: Process, model: ScriptedModel, client: 
     qdrant.start()
 
 
+def _fill_disk(disk: SmallDisk, client: Client) -> None:
+    """Writes must be refused and recalls answered, until there is room again."""
+    disk.fill(leaving=20 * MB)
+    try:
+        client.remember("refused", "I own no crate.")
+    except SlowwaveError as error:
+        if error.status != 503:
+            raise
+    else:
+        raise RuntimeError("a write was taken on a full disk")
+    client.recall("user-0", "Which crates do I own?")
+    time.sleep(1)
+    disk.empty()
+
+
+def _erase_a_user(client: Client, files: Path) -> None:
+    """Its words must leave `files`, with work under way and nothing restarted."""
+    word = f"zabaglione{uuid4().hex}"
+    _insisting(partial(client.publish, "erased", "s", [{"role": "user", "content": word}]))
+    _insisting(lambda: client.memories("erased").memories)
+    _insisting(partial(client.erase, "erased"))
+    eventually(lambda: not files_holding(files, word), 60)
+
+
 @contextmanager
 def _embedded(
     folder: Path, environment: dict[str, str], _: ScriptedModel
 ) -> Iterator[tuple[Client, str, Faults]]:
-    with Served(folder / "data", environment) as served:
+    with (
+        small_disk(folder / "disk", DISK_BYTES) as disk,
+        Served(disk.folder / "data", environment, disk.slowwave) as served,
+    ):
+        client = Client(served.url, served.key)
         faults = {
             "kill the whole process": partial(_restart, served),
             "kill Redis": partial(_kill_redis, served.redis_url),
+            "fill the disk": partial(_fill_disk, disk, client),
+            "erase a user": partial(_erase_a_user, client, served.data),
         }
-        yield Client(served.url, served.key), served.redis_url, faults
+        yield client, served.redis_url, faults
 
 
 @contextmanager
@@ -149,6 +182,7 @@ def _scaled(
             "kill Qdrant": partial(_restart, running.qdrant),
             "kill Redis": partial(_kill_redis, running.redis.url),
             "pause a worker past its lease": pause,
+            "erase a user": partial(_erase_a_user, client, folder / "redis"),
         }
         yield client, running.redis.url, faults
 
@@ -201,6 +235,7 @@ def drill(
     """Each round has every fault once, in a random order, each while work is under way."""
     chance, outcome, sent = random.Random(seed), Outcome(), dict[str, str]()
     timing = {"SLOWWAVE_LEASE_S": str(lease_s), "SLOWWAVE_LLM_TIMEOUT_S": str(lease_s + 1)}
+    timing["SLOWWAVE_ERASE_WITHIN_S"] = str(ERASE_WITHIN_S)
     with (
         ScriptedModel() as model,
         (_scaled if scaled else _embedded)(folder, model.environment | timing, model) as system,

@@ -32,6 +32,15 @@ groups:
         for: 30m
         labels: { severity: warn }
         annotations: { summary: "Work is parked. See slowwave parked, mend the cause, then slowwave replay." }
+      - alert: SlowwaveDiskLow
+        expr: max(slowwave_disk_low) == 1
+        for: 5m
+        labels: { severity: warn }
+        annotations: { summary: "The data folder's disk is nearly full. slowwave status says how near." }
+      - alert: SlowwaveDiskFull
+        expr: max(slowwave_disk_full) == 1
+        labels: { severity: page }
+        annotations: { summary: "Writes are refused until there is room on the data folder's disk." }
       - alert: SlowwaveSweepLate
         expr: time() - max(slowwave_last_sweep_timestamp_seconds) > 900
         for: 5m

@@ -19,7 +19,7 @@ from slowwave_worker.jobs.beat import beat
 from slowwave_worker.jobs.threads import in_thread
 from slowwave_worker.jobs.worker import worker
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.redis.private import write_private
+from slowwave_worker.storage.files import write_private
 
 log = structlog.get_logger()
 
@@ -89,9 +89,7 @@ def embedded(
     """Redis, Qdrant Edge, a worker, beat and the API, on one data folder."""
     with open_embedded(data, settings, clock) as services, listen(host, port) as listener:
         announce(services)
-        if services.redis.flags.needs_compaction.get():
-            log.info("compacting", reason="something was erased")
-            services.reindexer.compact(lambda *_: None)
+        services.compactor.resume()
         url = address(listener)
         write_private(data / "api.url", url + "\n")
         with (

@@ -7,13 +7,7 @@ from slowwave import Inbox, SlowwaveError
 from slowwave.requests import INBOX_STREAM
 from tests.support.model import Raw, answer, item
 from tests.support.processes import eventually
-from tests.support.stack import held_up, running
-
-
-def files_holding(folder, text):
-    return [
-        path for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()
-    ]
+from tests.support.stack import held_up
 
 
 @pytest.mark.parametrize("scope", [(), ("s",)], ids=["user", "session"])
@@ -61,20 +55,6 @@ def test_odd_ids_erase_nobody_else(memory):
         with pytest.raises(SlowwaveError):
             memory.client.erase(*scope)
     assert len(memory.stored()) == 2
-
-
-def test_the_next_start_leaves_no_byte_of_what_was_erased(tmp_path):
-    with running(tmp_path) as stack:
-        stack.user("noor-the-erased").hear("I love zabaglione.")
-        stack.user("kept").hear("I love figs. I'm allergic to quokkas.")
-        stack.client.erase("noor-the-erased")
-        stack.client.forget(stack.user("kept").only("constraint").id)
-    assert files_holding(tmp_path, "zabaglione")
-    with running(tmp_path) as stack:
-        assert stack.user("kept").recalled("figs", kinds=["preference"]) == ["I love figs."]
-    for text in ("zabaglione", "quokkas", "noor-the-erased"):
-        assert files_holding(tmp_path, text) == []
-    assert files_holding(tmp_path / "redis", "I love figs"), "the search can see into Redis"
 
 
 @pytest.mark.parametrize("with_ids", [True, False])

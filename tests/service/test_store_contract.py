@@ -1,7 +1,7 @@
 """What the store needs of Qdrant: on Edge, over REST, and on a server if QDRANT_URL is set."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import date
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from slowwave_worker.domain.record import tombstone_of
 from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.storage.connections import qdrant_client
 from slowwave_worker.storage.qdrant.collection import Collection
+from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.qdrant.repository import Changes, Repository
 from slowwave_worker.storage.search import LIVE, Days, Search
 from slowwave_worker.storage.setup import every_owner
@@ -36,7 +37,8 @@ def collection(request, tmp_path_factory):
         where = SERVER
         if request.param == "rest":
             where = {"QDRANT_URL": stack.enter_context(qdrant_stand_in(folder)).url}
-        client = qdrant_client(settings_from(**where), folder if request.param == "edge" else None)
+        is_edge = request.param == "edge"
+        client = closing(EdgeClient(folder)) if is_edge else qdrant_client(settings_from(**where))
         collection = Collection(stack.enter_context(client), f"contract-{uuid4().hex}")
         collection.create(ENCODER.dimensions)
         stack.callback(collection.drop)

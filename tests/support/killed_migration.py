@@ -14,10 +14,11 @@ from pathlib import Path
 from slowwave_worker import bootstrap
 from slowwave_worker.logs import configure_logging
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.folder import open_folder
 from slowwave_worker.storage.qdrant import rebuild
+from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.redis.database import Database
+from slowwave_worker.storage.redis.private import PrivateRedis
 
 KILLS_AT_EACH_COUNT = 3  # a resumed run goes further in as many writes
 WRITES = [
@@ -44,8 +45,11 @@ def die_after(writes):
         setattr(owner, name, dying(getattr(owner, name)))
 
 
-def migrate(folder, writes):
-    with bootstrap.connect(folder.settings, folder.shards) as services:
+def migrate(settings, shards, writes):
+    """The shards are opened here, after the fork: only one process may have them."""
+    with bootstrap.connect_redis(settings) as redis:
+        alias = CollectionAlias(EdgeClient(shards), settings.collection)
+        services = bootstrap.Services(settings, redis, alias, bootstrap.wall_clock)
         services.redis.revoke_every_lease()
         die_after(writes)
         services.store.ping()
@@ -54,10 +58,12 @@ def migrate(folder, writes):
 if __name__ == "__main__":
     configure_logging("info")
     rebuild.BATCH = 4
-    with open_folder(Path(sys.argv[1]), Settings()) as opened:
+    data = Path(sys.argv[1])
+    with PrivateRedis(data) as private:
+        settings = Settings().model_copy(update={"redis_url": private.url})
         for kills in count():
             if (child := os.fork()) == 0:
-                migrate(opened, kills // KILLS_AT_EACH_COUNT + 1)
+                migrate(settings, data / "qdrant", kills // KILLS_AT_EACH_COUNT + 1)
                 os._exit(0)
             _, status = os.waitpid(child, 0)
             if not os.WIFSIGNALED(status):

@@ -74,10 +74,10 @@ class Process:
 class Served(Process):
     """`slowwave serve` on a data folder."""
 
-    def __init__(self, data, environment=()):
+    def __init__(self, data, environment=(), program=(SLOWWAVE,)):
         self.data, port = data, free_port()
         self.url = f"http://127.0.0.1:{port}"
-        command = [SLOWWAVE, "serve", "--data", str(data), "--port", str(port)]
+        command = [*program, "serve", "--data", str(data), "--port", str(port)]
         super().__init__(command, dict(environment), data.with_suffix(".log"))
 
     def start(self):

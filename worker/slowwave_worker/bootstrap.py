@@ -33,14 +33,17 @@ from slowwave_worker.manage.status import Monitor
 from slowwave_worker.manage.sweep import Sweeper
 from slowwave_worker.recall.recall import Recaller
 from slowwave_worker.settings import Settings
+from slowwave_worker.storage.compaction import Compactor
 from slowwave_worker.storage.connections import qdrant_client, redis_database
-from slowwave_worker.storage.folder import open_folder
+from slowwave_worker.storage.folder import Folder, open_folder
 from slowwave_worker.storage.migration.queues import QueueMigration
 from slowwave_worker.storage.migration.stores import Migration
 from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.redis.state import RedisState
 from slowwave_worker.storage.setup import Setup
 from slowwave_worker.storage.store import Store
+
+COMPACTION_TICK_S = 2
 
 
 def wall_clock() -> datetime:
@@ -51,8 +54,14 @@ class Services:
     """What the front ends call. Nothing below them is ever handed this."""
 
     def __init__(
-        self, settings: Settings, redis: RedisState, alias: CollectionAlias, clock: Clock
+        self,
+        settings: Settings,
+        redis: RedisState,
+        alias: CollectionAlias,
+        clock: Clock,
+        folder: Folder | None = None,
     ) -> None:
+        self.disk = folder.disk if folder else None
         self.settings, self.redis, self.clock = settings, redis, clock
         self.encoder = encoder = make_encoder(settings)
         self.distiller = distiller = make_distiller(settings)
@@ -94,17 +103,23 @@ class Services:
         self.redistiller = Redistiller(store, database, to_distil, distiller.name, clock)
         self.exporter = Exporter(store, inbox, to_index, redis.keyring, parking)
         self.restorer = Restorer(store, encoder, to_distil, redis.keyring, parking, clock)
-        self.reindexer = Reindexer(store, database, flags.needs_compaction)
+        self.compactor = Compactor(
+            database, flags.needs_compaction, settings.erase_within_s, folder
+        )
+        self.reindexer = Reindexer(store, self.compactor)
         self.keys = KeyManager(redis.keyring, clock)
         self.monitor = Monitor(
             database, to_index.pending, to_distil.pending, redis.inbox, parking, flags, metrics,
-            distiller.name, encoder.embedder.name, clock,
+            distiller.name, encoder.embedder.name, clock, self.disk,
         )  # fmt: skip
 
     def ping(self) -> None:
         """Raises unless both stores answer."""
         self.redis.database.read("PING")
         self.store.ping()
+
+    def has_room(self) -> bool:
+        return not (self.disk and self.disk.is_full())
 
     def tasks(self) -> list[Task]:
         settings, leases = self.settings, self.redis.leases
@@ -118,11 +133,15 @@ class Services:
         )
         index = runner(index_jobs, self.indexer.run, 1, distil_jobs)
         distil = runner(distil_jobs, self.distillation.run, self.distillation.jobs_per_claim, None)
-        return [
+        writers = [
             Task("index", index.work, settings.index_concurrency),
             Task("distil", distil.work, settings.llm_concurrency if settings.llm_model else 1),
             Task("inbox", partial(periodic.read_inbox, leases, self.inbox)),
             Task("sweep", partial(periodic.sweep, leases, self.replayer, self.sweeper)),
+        ]
+        return [
+            *(task.only_while(self.has_room) for task in writers),
+            Task("compact", self.compactor.run_if_due),
         ]
 
 
@@ -134,6 +153,7 @@ def schedule(redis: RedisState, settings: Settings, clock: Clock = wall_clock) -
         Periodic("distil", TICK_S, lambda: distil_jobs.has_due_jobs(clock().timestamp())),
         Periodic("inbox", TICK_S, redis.inbox.length),
         Periodic("sweep", settings.sweep_interval_s),
+        Periodic("compact", COMPACTION_TICK_S, redis.flags.needs_compaction.get),
     ]
 
 
@@ -156,19 +176,20 @@ def connect_redis(settings: Settings) -> Iterator[RedisState]:
 
 
 @contextmanager
-def connect(
-    settings: Settings, shards: Path | None = None, clock: Clock = wall_clock
-) -> Iterator[Services]:
-    """On Qdrant Edge if given a folder for its shards. Nothing is sent to either store yet."""
-    with connect_redis(settings) as redis, qdrant_client(settings, shards) as qdrant:
+def connect(settings: Settings, clock: Clock = wall_clock) -> Iterator[Services]:
+    """On REDIS_URL and QDRANT_URL. Nothing is sent to either store yet."""
+    with connect_redis(settings) as redis, qdrant_client(settings) as qdrant:
         yield Services(settings, redis, CollectionAlias(qdrant, settings.collection), clock)
 
 
 @contextmanager
-def open_embedded(data: Path, settings: Settings, clock: Clock = wall_clock) -> Iterator[Services]:
+def open_embedded(
+    data: Path, settings: Settings, clock: Clock = wall_clock, *, salvage: bool = False
+) -> Iterator[Services]:
     with (
-        open_folder(data, settings) as folder,
-        connect(folder.settings, folder.shards, clock) as services,
+        open_folder(data, settings, salvage=salvage) as folder,
+        connect_redis(folder.settings) as redis,
     ):
-        services.redis.revoke_every_lease()
-        yield services
+        redis.revoke_every_lease()
+        alias = CollectionAlias(folder.edge, settings.collection)
+        yield Services(folder.settings, redis, alias, clock, folder)

@@ -53,12 +53,32 @@ class LeaseLost(Unavailable):
         super().__init__("the lease on this user", "ran out")
 
 
+class DiskFull(Unavailable):
+    """The embedded store has too little room. Writes go on by themselves once there is more."""
+
+    def __init__(self, room: str) -> None:
+        super().__init__("the disk", f"is nearly full: {room}")
+
+
 class Rejected(SlowwaveError):
     """A store refused this particular request. Trying the same again will not help."""
 
 
 class Misconfigured(SlowwaveError):
     """Slowwave cannot run like this. The message says how to fix it."""
+
+
+class Damaged(Misconfigured):
+    """A data folder's files are not as they were written. Nothing has been changed."""
+
+    RECOVERY = (
+        "To recover, put back a backup of the whole folder, or serve a new folder and `slowwave "
+        "restore` an export. With neither, copy the folder and run `slowwave compact --salvage`, "
+        "which keeps what can still be read."
+    )
+
+    def __init__(self, faults: list[str], recovery: str = RECOVERY) -> None:
+        super().__init__(f"the data folder is damaged: {'; '.join(faults)}. {recovery}")
 
 
 class DistilError(SlowwaveError):

@@ -55,6 +55,7 @@ class Settings(BaseSettings, Policy):
     retry_s: PositiveFloat = 1
     parked_retry_s: PositiveFloat = 600
     sweep_interval_s: PositiveFloat = 60
+    erase_within_s: PositiveFloat = 600
     session_hours: PositiveFloat = 24
     backlog_turns: PositiveInt = 200_000
     backlog_bytes: PositiveInt = 512 * 1024 * 1024

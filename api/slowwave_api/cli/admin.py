@@ -87,7 +87,7 @@ def redistil(user: AnyUser = None, json: Json = False, data: Data = None) -> Non
 
 @app.command()
 def doctor(json: Json = False, data: Data = None) -> None:
-    """Check Redis, Qdrant, the embedder and the model, and say how to mend each."""
+    """Check the stores, the data folder, the embedder and the model, and say how to mend each."""
     from slowwave_worker.clients import make_distiller, make_encoder
     from slowwave_worker.manage.doctor import examine
 
@@ -95,7 +95,9 @@ def doctor(json: Json = False, data: Data = None) -> None:
     embedded = options.is_embedded(data, settings)
     if embedded:
         settings = settings.model_copy(update={"redis_url": options.saved(data, "redis.url")})
-    findings = list(examine(settings, make_encoder, make_distiller, embedded=embedded))
+    findings = list(
+        examine(settings, make_encoder, make_distiller, options.folder(data) if embedded else None)
+    )
     if json:
         print(dumps({"findings": [finding._asdict() for finding in findings]}))
     else:

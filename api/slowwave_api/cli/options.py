@@ -35,28 +35,39 @@ def folder(data: Path | None) -> Path:
 
 
 def saved(data: Path | None, name: str) -> str | None:
-    """A line that the embedded server wrote into its folder."""
+    """A line that the server now running on a folder wrote there.
+
+    In a copy of the folder, or once the server has stopped, its addresses lead to another's.
+    """
+    from slowwave_worker.storage.files import is_locked
+
     path = folder(data) / name
-    return path.read_text().strip() if path.exists() else None
+    is_current = is_locked(folder(data) / "lock") and path.exists()
+    return path.read_text("latin-1").strip() if is_current else None
 
 
 def connect(data: Path | None) -> "Client":
-    """A client for the server that the environment names, or else for the embedded one."""
+    """A client for the server on --data, else at SLOWWAVE_URL, else on the default folder."""
     from slowwave import Client
-    from slowwave_worker.errors import Misconfigured
+    from slowwave_worker.errors import Misconfigured, Unavailable
 
     own = saved(data, "api.url")
-    url = os.environ.get("SLOWWAVE_URL", "").rstrip("/") or own
+    from_environment = os.environ.get("SLOWWAVE_DATA")
+    is_named_by_option = data is not None and data != (from_environment and Path(from_environment))
+    url = own if is_named_by_option else os.environ.get("SLOWWAVE_URL", "").rstrip("/") or own
+    if not url:
+        advice = (
+            "Start one with `slowwave serve`, name its folder with --data, or set SLOWWAVE_URL and "
+            "SLOWWAVE_API_KEY."
+        )
+        if (folder(data) / "api.url").exists():
+            raise Unavailable("No server", f"is running on {folder(data)}. {advice}")
+        raise Misconfigured(f"no server has run on {folder(data)}. {advice}")
     # The folder's key is for the folder's server, and is never sent to another.
-    is_own = url and url.replace("//localhost:", "//127.0.0.1:") == own
+    is_own = url.replace("//localhost:", "//127.0.0.1:") == own
     key = os.environ.get("SLOWWAVE_API_KEY") or os.environ.get("SLOWWAVE_ADMIN_KEY")
     if not (key := key or (saved(data, "admin.key") if is_own else None)):
-        raise Misconfigured(
-            "set SLOWWAVE_API_KEY"
-            if url
-            else f"no server has run on {folder(data)}. Start one with `slowwave serve`, name its "
-            "folder with --data, or set SLOWWAVE_URL and SLOWWAVE_API_KEY."
-        )
+        raise Misconfigured("set SLOWWAVE_API_KEY")
     return Client(url, key, retries=1)
 
 

@@ -102,16 +102,18 @@ def restore(
 
 
 @contextmanager
-def _stores(data: Path | None) -> Iterator["Services"]:
+def _stores(data: Path | None, salvage: bool = False) -> Iterator["Services"]:
     from slowwave_worker import bootstrap
     from slowwave_worker.errors import Misconfigured
 
     settings, folder = options.settings(), options.folder(data)
     own = options.is_embedded(data, settings)
-    if own and not options.saved(data, "format"):
+    if own and not any((folder / name).exists() for name in ("qdrant", "redis")):
         raise Misconfigured(f"{folder} holds no store: name the folder with --data")
     with (
-        bootstrap.open_embedded(folder, settings) if own else bootstrap.connect(settings) as opened
+        bootstrap.open_embedded(folder, settings, salvage=salvage)
+        if own
+        else bootstrap.connect(settings) as opened
     ):
         yield opened
 
@@ -127,8 +129,13 @@ def reindex(data: Data = None) -> None:
 
 
 @app.command()
-def compact(data: Data = None) -> None:
+def compact(
+    salvage: Annotated[
+        bool, typer.Option("--salvage", help="Keep what can be read of a damaged folder.")
+    ] = False,
+    data: Data = None,
+) -> None:
     """Rewrite the store's files, so that no byte of what was erased is left."""
-    with _stores(data) as services, _bar("Compacting") as progress:
+    with _stores(data, salvage) as services, _bar("Compacting") as progress:
         services.reindexer.compact(progress)
     print("Compacted. Start Slowwave again.")

@@ -59,7 +59,7 @@ async def recall(caller: Reader, request: Recall) -> Response:
     await _gather_in_time(asked)
     reply = asked.reply()
     caller.services.metrics.observe("recall", time.perf_counter() - start)
-    used = asked.used(reply)
+    used = asked.used(reply) if caller.services.has_room() else []
     after = BackgroundTask(recaller.count_uses, asked.owner, request.session_id, used)
     body = reply.model_dump_json()
     return Response(body, media_type="application/json", background=after if used else None)

@@ -23,7 +23,7 @@ MEANINGS = {
     413: "The body is too large.",
     422: "A field is wrong; `field` names it.",
     429: "The backlog is full. Honour `Retry-After`.",
-    503: "Redis, Qdrant or the embedder is down or full; `message` names it.",
+    503: "Redis, Qdrant, the embedder or the disk is down or full; `message` names it.",
 }
 
 

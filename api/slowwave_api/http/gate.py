@@ -15,6 +15,10 @@ from slowwave_worker.bodies import refuse_too_many_values
 from slowwave_worker.bootstrap import Services
 
 REQUEST_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+# These add little or nothing to the stores, or are the way to make room.
+ALLOWED_ON_A_FULL_DISK = re.compile(
+    r"(GET|HEAD|DELETE) .*|POST /v1/(recall|flush|erase|forget|keys|sign-in)"
+)
 SAFETY_HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
@@ -75,6 +79,9 @@ class Gate:
                 # Every body is JSON, whatever `curl -d` calls it.
                 scope["headers"] = [(b"content-type", b"application/json"), *scope["headers"]]
                 receive = await _checked(scope, receive)
+                call, disk = f"{scope['method']} {scope['path']}", self._services.disk
+                if disk and not ALLOWED_ON_A_FULL_DISK.fullmatch(call):
+                    disk.require_room()
             await self._app(scope, receive, stamped)
         except Exception as error:  # noqa: BLE001
             reply = reply_to(error, request_id)

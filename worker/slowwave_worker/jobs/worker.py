@@ -25,6 +25,9 @@ class Task(NamedTuple):
     run: Callable[[], object]  # true if there may be more to do
     slots: int = 1
 
+    def only_while(self, may_run: Callable[[], bool]) -> "Task":
+        return self._replace(run=lambda: may_run() and self.run())
+
 
 class _Threads(TaskPool):  # type: ignore[misc]
     """Celery's thread pool, whose threads would otherwise look for tasks in a global app."""

@@ -15,6 +15,7 @@ from prometheus_client.core import (
 from slowwave.replies import ModelUse, Status
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.encoders.languages import language_warning
+from slowwave_worker.storage.disk import Disk
 from slowwave_worker.storage.redis.database import Database
 from slowwave_worker.storage.redis.flags import Flags
 from slowwave_worker.storage.redis.inbox import InboxStream
@@ -35,7 +36,7 @@ HISTOGRAMS = {"index_lag": "From published to recallable.", "recall": "Time to a
 
 @dataclass(frozen=True)
 class Monitor:
-    """It reads only Redis, so every process reports the totals of all."""
+    """Its totals are kept in Redis, so every process reports those of all."""
 
     database: Database
     unindexed: Pending
@@ -47,6 +48,7 @@ class Monitor:
     distiller_name: str
     embedder_name: str
     clock: Clock
+    disk: Disk | None
 
     def status(self, tenant: str | None) -> Status:
         """One tenant's view, or with None everyone's."""
@@ -54,6 +56,7 @@ class Monitor:
         oldest = min(filter(None, (unindexed.oldest, undistilled.oldest)), default=None)
         counters, last_sweep = self.metrics.read(), self.flags.last_sweep.get()
         language = language_warning(self.embedder_name, counters, tenant)
+        disk_warning = self.disk.room().warning if self.disk else None
 
         def total(name: str) -> int:
             return int(counters[name][tenant] if tenant else sum(counters[name].values()))
@@ -69,7 +72,7 @@ class Monitor:
             inbox=self.inbox.length(),
             parked=self.parking.turns(tenant),
             last_sweep=datetime.fromisoformat(last_sweep) if last_sweep else None,
-            warnings=list(filter(None, [self.database.memory().warning, language])),
+            warnings=list(filter(None, [self.database.memory().warning, disk_warning, language])),
             llm=ModelUse(
                 calls=total("llm_calls"),
                 failures=total("llm_failures"),
@@ -83,7 +86,10 @@ class Monitor:
     def collect(self) -> Iterator[Metric]:
         """This makes it a Prometheus collector."""
         now, counters = self.status(None), self.metrics.read()
+        disk = self.disk.room().state if self.disk else "ok"
         gauges = {
+            "disk_low": ("1 when the embedded server's disk is nearly full.", disk != "ok"),
+            "disk_full": ("1 while writes are refused for want of room.", disk == "full"),
             "backlog_turns": ("Turns not yet indexed or not yet distilled.", now.backlog),
             "backlog_age_seconds": ("How long the oldest of them has waited.", now.backlog_age_s),
             "unindexed_turns": ("Turns not yet recallable.", now.unindexed),

@@ -1,7 +1,6 @@
 """The clients of Redis and Qdrant."""
 
 from contextlib import AbstractContextManager, closing
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from qdrant_client import QdrantClient
@@ -11,8 +10,6 @@ from redis.retry import Retry
 
 from slowwave_worker.errors import Misconfigured
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.qdrant.collection import Client
-from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.redis.database import Database
 
 HTTPS_PORT, QDRANT_PORT = 443, 6333
@@ -42,10 +39,7 @@ def redis_database(settings: Settings) -> AbstractContextManager[Database]:
     return closing(Database(client))
 
 
-def qdrant_client(settings: Settings, folder: Path | None = None) -> AbstractContextManager[Client]:
-    """Edge, if given a folder."""
-    if folder:
-        return closing(EdgeClient(folder))
+def qdrant_client(settings: Settings) -> AbstractContextManager[QdrantClient]:
     url = _required(settings.qdrant_url, "QDRANT_URL")
     client = QdrantClient(
         url=url,

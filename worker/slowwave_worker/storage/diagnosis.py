@@ -1,10 +1,11 @@
 """Whether Redis and Qdrant are fit for use. Each check describes one, or says what to mend."""
 
-from qdrant_client import QdrantClient
+from pathlib import Path
 
 from slowwave_worker.errors import Misconfigured, Unavailable
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage.connections import qdrant_client, redis_database
+from slowwave_worker.storage.folder import disk_under
 from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.qdrant.collection import translating_errors
 from slowwave_worker.storage.redis import stamp
@@ -47,7 +48,6 @@ def _fsync_policy(database: Database) -> str | None:
 
 def check_qdrant(settings: Settings) -> str:
     with qdrant_client(settings) as client:
-        assert isinstance(client, QdrantClient)
         try:
             version = translating_errors(client.info).version
         except Unavailable as error:
@@ -58,6 +58,13 @@ def check_qdrant(settings: Settings) -> str:
             raise Misconfigured(f"{version} has no per-user IDF: upgrade to 1.19 or later")
         CollectionAlias(client, settings.collection).read()
     return version
+
+
+def check_disk(data: Path) -> str:
+    room = disk_under(next(path for path in (data, *data.parents) if path.exists())).room()
+    if room.warning:
+        raise Misconfigured(f"{room.warning}. Make room, and they go on by themselves.")
+    return str(room)
 
 
 def stored_stamp(settings: Settings) -> stamp.Stamp | None:

@@ -57,6 +57,10 @@ class Collection:
                 {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
                 # Every search is of one user's records, where a scan is exact and quick.
                 hnsw_config=models.HnswConfigDiff(m=0, payload_m=0),
+                # So that a server rewrites a segment, and sheds erased text, sooner than it would.
+                optimizers_config=models.OptimizersConfigDiff(
+                    deleted_threshold=0.05, vacuum_min_vector_number=100
+                ),
             )
         for field, schema in indexes.items():
             # Fences are only read by id. A server in strict mode wants them indexed all the same.

@@ -1,16 +1,26 @@
 """Qdrant Edge behind the few qdrant-client methods that the store calls."""
 
 import shutil
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import qdrant_edge as edge
 from qdrant_client import models
 
-from slowwave_worker.errors import Unavailable
+from slowwave_worker.errors import Damaged, Unavailable
+from slowwave_worker.storage.files import is_in_memory
+from slowwave_worker.storage.qdrant.shard import Shard, discard, discard_leftovers, folders_by_name
+from slowwave_worker.storage.qdrant.shard_files import bytes_to_open
 
 Operation = edge.UpdateOperation
+
+# Generous guesses at the room that a write takes: in the log and the segment, and in a copy's.
+POINT_BYTES = 16_000
+BYTES_PER_CHARACTER = 8
+NEW_SHARD_BYTES = 14 * 1024 * 1024
+COPY_HEADROOM_BYTES = 2 * 1024 * 1024
 
 
 class Found(NamedTuple):
@@ -77,23 +87,62 @@ def _operation(operation: Any) -> edge.UpdateOperation:
     raise NotImplementedError(type(operation))
 
 
+def _upserted(operation: Any) -> list[Any]:
+    match operation:
+        case models.UpsertOperation(upsert=models.PointsList(points=points)):
+            return points
+    return []
+
+
+def _bytes_needed(points: Sequence[Any]) -> int:
+    texts = (v for point in points for v in (point.payload or {}).values() if isinstance(v, str))
+    return POINT_BYTES * len(points) + BYTES_PER_CHARACTER * sum(map(len, texts))
+
+
 class EdgeClient:
-    """Each collection is a shard in its own folder. Only one process may have them open."""
+    """Each collection is a shard in its own folder. Only one process may have them open.
 
-    def __init__(self, folder: Path) -> None:
+    `require_bytes` raises if the disk has no room for a write, which would kill the process.
+    """
+
+    def __init__(
+        self, folder: Path, require_bytes: Callable[[int], object] = lambda _: None
+    ) -> None:
         self._folder = folder
-        self._shards: dict[str, edge.EdgeShard] = {}
+        self._require_bytes = require_bytes
+        self._shards: dict[str, Shard] = {}
+        self._opening = threading.Lock()
         self._closed = False
+        discard_leftovers(folder)
 
-    def _shard(self, name: str) -> edge.EdgeShard:
-        if self._closed:
-            raise Unavailable("qdrant", "is shutting down")
-        if name not in self._shards:
-            self._shards[name] = edge.EdgeShard.load(str(self._folder / name))
-        return self._shards[name]
+    def _shard(self, name: str) -> Shard:
+        with self._opening:
+            if self._closed:
+                raise Unavailable("qdrant", "is shutting down")
+            if name not in self._shards:
+                if not (folders := folders_by_name(self._folder).get(name)):
+                    raise Damaged([f"{self._folder / name} is missing"])
+                self._require_bytes(bytes_to_open(folders[0]))
+                self._shards[name] = Shard(folders[0])
+            return self._shards[name]
+
+    def points_by_collection(self) -> dict[str, int]:
+        """Opens every shard."""
+        counts = {}
+        for name in folders_by_name(self._folder):
+            with self._shard(name).reading() as shard:
+                counts[name] = shard.info().points_count
+        return counts
+
+    def compact(self, collection_name: str) -> float:
+        """Leave no byte of what has been deleted or overwritten. Other calls go on meanwhile."""
+        self._require_bytes(NEW_SHARD_BYTES)
+        return self._shard(collection_name).compact(
+            lambda: self._require_bytes(COPY_HEADROOM_BYTES)
+        )
 
     def collection_exists(self, collection_name: str) -> bool:
-        return (self._folder / collection_name).exists()
+        return collection_name in self._shards or collection_name in folders_by_name(self._folder)
 
     def create_collection(
         self,
@@ -102,9 +151,12 @@ class EdgeClient:
         sparse_vectors_config: dict[str, models.SparseVectorParams] | None = None,
         **_: object,
     ) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # On a tmpfs, caching the vectors gains nothing, and takes 32 MB of it for each shard.
+        memory = edge.Memory.Cold if is_in_memory(self._folder) else None
         config = edge.EdgeConfig(
             vectors={
-                name: edge.EdgeVectorParams(params.size, edge.Distance.Dot)
+                name: edge.EdgeVectorParams(params.size, edge.Distance.Dot, memory=memory)
                 for name, params in vectors_config.items()
             },
             sparse_vectors={
@@ -114,20 +166,19 @@ class EdgeClient:
             hnsw_config=edge.HnswIndexConfig(0, 100, 10_000, payload_m=0),
             max_search_threads=1,
         )
+        self._require_bytes(NEW_SHARD_BYTES)
         # Made aside and moved into place, so that a kill never leaves half a shard.
         draft = self._folder / ".draft"
         shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
+        draft.mkdir()
         edge.EdgeShard.create(str(draft), config).close()
         draft.rename(self._folder / collection_name)
 
     def delete_collection(self, collection_name: str) -> None:
         if shard := self._shards.pop(collection_name, None):
             shard.close()
-        draft = self._folder / ".draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        if self.collection_exists(collection_name):
-            shutil.rmtree((self._folder / collection_name).rename(draft))
+        for folder in reversed(folders_by_name(self._folder).get(collection_name, [])):
+            discard(folder)
 
     def create_payload_index(
         self, collection_name: str, field_name: str, field_schema: Any
@@ -138,20 +189,23 @@ class EdgeClient:
                 schema = edge.KeywordIndexParams(is_tenant=field_schema.is_tenant)
             case models.IntegerIndexParams():
                 schema = edge.IntegerIndexParams(field_schema.lookup, field_schema.range)
-        self._shard(collection_name).update(Operation.create_field_index(field_name, schema))
+        self._shard(collection_name).create_index(field_name, schema)
 
     def batch_update_points(self, collection_name: str, update_operations: Sequence[Any]) -> None:
         for operation in update_operations:
-            self._shard(collection_name).update(_operation(operation))
+            points = _upserted(operation)
+            self._require_bytes(_bytes_needed(points))
+            self._shard(collection_name).update(_operation(operation), [p.id for p in points])
 
     def query_batch_points(self, collection_name: str, requests: Sequence[Any]) -> list[Found]:
-        shard = self._shard(collection_name)
-        return [Found(shard.query(_query(request))) for request in requests]
+        with self._shard(collection_name).reading() as shard:
+            return [Found(shard.query(_query(request))) for request in requests]
 
     def retrieve(
         self, collection_name: str, ids: list[Any], with_payload: Any, with_vectors: Any = False
     ) -> list[edge.Record]:
-        return self._shard(collection_name).retrieve(ids, with_payload, with_vectors)
+        with self._shard(collection_name).reading() as shard:
+            return shard.retrieve(ids, with_payload, with_vectors)
 
     def scroll(
         self,
@@ -171,14 +225,17 @@ class EdgeClient:
             )
         chosen = _filter(scroll_filter)
         request = edge.ScrollRequest(offset, limit, chosen, with_payload, with_vectors, order)
-        return self._shard(collection_name).scroll(request)
+        with self._shard(collection_name).reading() as shard:
+            return shard.scroll(request)
 
     def count(self, collection_name: str, count_filter: models.Filter | None) -> models.CountResult:
         request = edge.CountRequest(filter=_filter(count_filter))
-        return models.CountResult(count=self._shard(collection_name).count(request))
+        with self._shard(collection_name).reading() as shard:
+            return models.CountResult(count=shard.count(request))
 
     def flush(self, collection_name: str) -> None:
         """A write survives a kill at once, and a power cut after this."""
+        self._require_bytes(0)
         self._shard(collection_name).flush()
 
     def close(self) -> None:

@@ -144,20 +144,6 @@ class Database:
             self._memory_read_at = time.monotonic()
         return self._memory
 
-    def rewrite_log(self) -> None:
-        """Have Redis write its append-only file afresh, without what was deleted, and wait."""
-        self._wait_for_rewrite()
-        self.read("BGREWRITEAOF")
-        if self._wait_for_rewrite() != "ok":
-            raise Unavailable("redis", "could not rewrite its append-only file: see its log")
-
-    def _wait_for_rewrite(self) -> str:
-        while True:
-            state = self.info("persistence")
-            if not (state["aof_rewrite_in_progress"] or state["aof_rewrite_scheduled"]):
-                return str(state["aof_last_bgrewrite_status"])
-            time.sleep(0.02)
-
     def keys_like(self, pattern: str) -> list[str]:
         """Looks at every key, so it is only for start-up and maintenance."""
         with translating_errors():
