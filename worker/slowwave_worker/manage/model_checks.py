@@ -7,7 +7,7 @@ from slowwave_worker.domain.ids import new_id
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.encoders.languages import language_warning
-from slowwave_worker.errors import Misconfigured
+from slowwave_worker.errors import Misconfigured, UnusableReply
 from slowwave_worker.language.text import count_tokens
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage import diagnosis
@@ -31,7 +31,12 @@ def check_embedder(settings: Settings, encoder: Encoder) -> str:
 def check_model(settings: Settings, distiller: Distiller) -> str:
     if not distiller.calls_a_model:
         return "none set, so the rules distiller runs. SLOWWAVE_LLM_MODEL turns the LLM on."
-    drafts = distiller.distil(_trial_segment(settings), [])
+    try:
+        drafts = distiller.distil(_trial_segment(settings), [])
+    except UnusableReply as error:
+        raise UnusableReply(
+            f"{error}. If this persists, set SLOWWAVE_LLM_MODEL to a model with structured output."
+        ) from None
     return (
         f"{settings.llm_model} answers in the schema: it read {drafts.prompt_tokens:,} tokens, "
         f"and gave {len(drafts.statements)} statement(s) for a chat that has 1"
