@@ -1,7 +1,7 @@
 """What the server answers."""
 
 from datetime import date, datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -52,6 +52,7 @@ class Memory(Reply):
     subject: str | None = None
     attribute: str | None = None
     value: str | None = None
+    entities: list[str] = Field([], description="The people, places and things that it names.")
     negated: bool = Field(False, description="True if it says that the value does not hold.")
     valid_from: datetime | None = None
     valid_until: datetime | None = None
@@ -80,9 +81,19 @@ class Promotion(Reply):
     importance: float
 
 
+class Ruling(Reply):
+    """What reconciling found, on comparing this memory with a later one."""
+
+    verdict: Literal["outdated", "repeated", "same_entity"]
+    memory_id: str
+    at: datetime
+    undone: bool
+
+
 class MemoryDetail(Memory):
     history: list[Memory] = Field(description="What it superseded or gave way to, oldest first.")
     revisions: list[Revision]
+    rulings: list[Ruling] = []
     source_turns: list[Memory]
     decay: list[tuple[datetime, float]] = Field(description="Its strength over time, if unused.")
     dormant_at: datetime | None = Field(description="When it fades, or faded. Null for never.")
@@ -137,6 +148,7 @@ class Users(Reply):
 class Node(Reply):
     id: str
     label: str
+    aliases: list[str] = Field([], description="What else it has been called.")
     is_subject: bool
 
 

@@ -8,8 +8,11 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from slowwave_worker.distil.model import compare
+
 TURN = re.compile(r'^(\d+) ([^":\n]+): (".*")$', re.MULTILINE)
 KNOWN = re.compile(r'^(\d+) "[^"]*" (".*")$', re.MULTILINE)
+PAIR = re.compile(r'^(\d+) [^"]*A (".*") B (".*")$', re.MULTILINE)
 
 
 class Raw(NamedTuple):
@@ -58,6 +61,18 @@ def known_in(request):
     }
 
 
+def pairs_in(request):
+    """The number and the two texts of each pair that reconciling asks about."""
+    found = PAIR.findall(request["messages"][-1]["content"])
+    return [(int(n), json.loads(earlier), json.loads(later)) for n, earlier, later in found]
+
+
+def verdicts(request, word):
+    """`word` is given each pair's two texts."""
+    given = [{"pair": n, "verdict": word(*texts)} for n, *texts in pairs_in(request)]
+    return json.dumps({"verdicts": given})
+
+
 def bag_of_words(text, size=64):
     """An embedding whose cosines are all high, as some real models' are."""
     vector = [0.0] * size + [0.0]
@@ -87,6 +102,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.requests = []
         self.embed = embeddings
         self.script = lambda request: answer()
+        self.comparisons = []  # reconciling's requests, which `compare` answers
+        self.compare = lambda request: verdicts(request, lambda *_: "both")
 
     def says(self, *memories, summary=None):
         self.script = lambda request: answer(*memories, summary=summary)
@@ -109,6 +126,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, request):
         if self.path.endswith("/embeddings"):
             return self.server.embed(request["input"])
+        if request["messages"][0]["content"] == compare.INSTRUCTIONS:
+            self.server.comparisons.append(request)
+            reply = self.server.compare(request)
+            return reply if isinstance(reply, Raw) else completion(reply)
         self.server.requests.append(request)
         reply = self.server.script(request)
         if isinstance(reply, Raw):

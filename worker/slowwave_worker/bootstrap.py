@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from slowwave_worker.clients import make_distiller, make_encoder
+from slowwave_worker.clients import make_distiller, make_encoder, make_provider
 from slowwave_worker.distil.extract import Extractor
 from slowwave_worker.distil.job import Distillation
+from slowwave_worker.distil.reconcile import Reconciler
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.ingest.accept import Publisher
@@ -39,6 +40,7 @@ from slowwave_worker.storage.folder import Folder, open_folder
 from slowwave_worker.storage.migration.queues import QueueMigration
 from slowwave_worker.storage.migration.stores import Migration
 from slowwave_worker.storage.qdrant.alias import CollectionAlias
+from slowwave_worker.storage.redis.job_queue import JobQueue
 from slowwave_worker.storage.redis.state import RedisState
 from slowwave_worker.storage.setup import Setup
 from slowwave_worker.storage.store import Store
@@ -84,8 +86,12 @@ class Services:
             to_index, to_distil, store, encoder, sessions, parking, metrics, settings, clock
         )
         extractor = Extractor(distiller, store, encoder, metrics)
+        to_reconcile = redis.reconcile_queue
+        self.reconciler = reconciler = Reconciler(
+            to_reconcile, make_provider(settings), store, encoder, flags, metrics, settings, clock
+        )
         self.distillation = Distillation(
-            to_distil, extractor, store, encoder, parking, flags, settings, clock
+            to_distil, extractor, reconciler, store, encoder, parking, flags, settings, clock
         )
         self.recaller = Recaller(store, sessions, encoder, to_index, settings, clock)
 
@@ -93,9 +99,14 @@ class Services:
         self.forgetter = forgetter = Forgetter(
             store, encoder, sessions, to_distil, parking, flags.needs_compaction, clock
         )
-        self.editor = Editor(store, forgetter, sessions, settings, clock)
-        self.eraser = Eraser(store, forgetter, inbox, sessions, to_index, to_distil, parking, flags)
-        self.flusher = Flusher(inbox, to_index, to_distil, parking, store, distiller.name, notify)
+        self.editor = Editor(store, forgetter, reconciler, sessions, settings, clock)
+        self.eraser = Eraser(
+            store, forgetter, inbox, sessions, to_index, to_distil, to_reconcile, parking, flags
+        )
+        self.flusher = Flusher(
+            inbox, to_index, to_distil, to_reconcile, flags.model_pause, parking, store,
+            distiller.name, notify,
+        )  # fmt: skip
         self.sweeper = Sweeper(store, flags, metrics, settings, clock)
         self.replayer = Replayer(
             parking, redis.leases, inbox, to_index, to_distil, flags.model_pause, clock
@@ -133,9 +144,11 @@ class Services:
         )
         index = runner(index_jobs, self.indexer.run, 1, distil_jobs)
         distil = runner(distil_jobs, self.distillation.run, self.distillation.jobs_per_claim, None)
+        reconcile = runner(self.redis.reconcile_queue.jobs, self.reconciler.run, 1, None)
         writers = [
             Task("index", index.work, settings.index_concurrency),
             Task("distil", distil.work, settings.llm_concurrency if settings.llm_model else 1),
+            Task("reconcile", reconcile.work),
             Task("inbox", partial(periodic.read_inbox, leases, self.inbox)),
             Task("sweep", partial(periodic.sweep, leases, self.replayer, self.sweeper)),
         ]
@@ -147,10 +160,14 @@ class Services:
 
 def schedule(redis: RedisState, settings: Settings, clock: Clock = wall_clock) -> list[Periodic]:
     """What beat wakes workers for, and when."""
-    index_jobs, distil_jobs = redis.index_queue.jobs, redis.distil_queue.jobs
+
+    def when_due(jobs: JobQueue) -> Periodic:
+        return Periodic(jobs.name, TICK_S, lambda: jobs.has_due_jobs(clock().timestamp()))
+
     return [
-        Periodic("index", TICK_S, lambda: index_jobs.has_due_jobs(clock().timestamp())),
-        Periodic("distil", TICK_S, lambda: distil_jobs.has_due_jobs(clock().timestamp())),
+        when_due(redis.index_queue.jobs),
+        when_due(redis.distil_queue.jobs),
+        when_due(redis.reconcile_queue.jobs),
         Periodic("inbox", TICK_S, redis.inbox.length),
         Periodic("sweep", settings.sweep_interval_s),
         Periodic("compact", COMPACTION_TICK_S, redis.flags.needs_compaction.get),

@@ -1,11 +1,13 @@
 """Records as callers see them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from slowwave.replies import Edge, Graph, Memory, MemoryDetail, Node, Promotion, Revision
+from slowwave.replies import Edge, Graph, Memory, MemoryDetail, Node, Promotion, Revision, Ruling
 from slowwave_worker.domain import lifecycle
+from slowwave_worker.domain.entities import Directory, Identity
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.statement import Statement
@@ -40,6 +42,7 @@ def fields(record: Record, strength: float, now: datetime) -> dict[str, Any]:
     if isinstance(record, Turn):
         return shown | {"role": record.role, "name": record.name}
     shown |= {"subject": record.subject, "attribute": record.attribute, "value": record.value}
+    shown["entities"] = list(dict.fromkeys(entity.name for entity in record.entities))
     if isinstance(record, Statement):
         shown |= {"negated": record.negated, "valid_from": record.at}
     return shown
@@ -76,6 +79,10 @@ def detail(
         revisions=[
             Revision(text=old.text, until=old.until) for old in record.revisions if old.text
         ],
+        rulings=[
+            Ruling(verdict=each.verdict, memory_id=each.other_id, at=each.at, undone=each.undone)
+            for each in (record.rulings if isinstance(record, Statement) else ())
+        ],
         source_turns=[memory(turn, policy, now) for turn in turns],
         decay=[(moment, lifecycle.strength(record, policy, moment)) for moment in moments],
         dormant_at=fades,
@@ -83,19 +90,25 @@ def detail(
     )
 
 
-def graph(profile: Sequence[Statement]) -> Graph:
-    """Subjects and values are the nodes. A value that is also a subject is one node."""
-    nodes: dict[str, Node] = {}
+def graph(profile: Sequence[Statement], directory: Directory) -> Graph:
+    """Subjects and values are the nodes. All the names of one entity are one node."""
+    nodes: dict[Identity | str, Node] = {}
+    ids: Counter[str] = Counter()
 
-    def node(label: str, *, is_subject: bool = False) -> str:
-        id = label.casefold()
-        nodes.setdefault(id, Node(id=id, label=label, is_subject=False)).is_subject |= is_subject
-        return id
+    def node(record: Statement, name: str, *, is_subject: bool = False) -> str:
+        entity = directory.called(name, record)
+        if (key := entity or name.casefold()) not in nodes:
+            label, *aliases = entity.names if entity else [name]
+            ids[id := label.casefold()] += 1
+            id += f" ({ids[id]})" if ids[id] > 1 else ""
+            nodes[key] = Node(id=id, label=label, aliases=aliases, is_subject=False)
+        nodes[key].is_subject |= is_subject
+        return nodes[key].id
 
     edges = [
         Edge(
-            source=node(record.speaker, is_subject=True),
-            target=node(record.value or record.text),
+            source=node(record, record.speaker, is_subject=True),
+            target=node(record, record.value or record.text),
             relation=record.attribute or record.kind,
             negated=record.negated,
             kind=record.kind,

@@ -7,19 +7,22 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from slowwave.fields import Type
-from slowwave_worker.domain.base import Source
+from slowwave.fields import Type, replace_surrogates
+from slowwave_worker.domain.base import Entity, Name, Source
+from slowwave_worker.domain.entities import wording_of
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import derived_id
 from slowwave_worker.domain.statement import PROFILE_KINDS, Statement, StatementKind
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language import dates
 from slowwave_worker.language.cues import cues
+from slowwave_worker.language.names import holds, is_description, key_of
 from slowwave_worker.language.text import SMALL_TALK, stem, terms
 
 MOST_STATEMENTS = 100  # from one segment; the rest stays findable as turns
 FILLER = frozenset(map(stem, SMALL_TALK)) | {"way", "btw", "fyi"}
 LONGEST_WHOLE_TURN = 1000
+MOST_ALIASES, LONGEST_NAME = 8, 80
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,38 @@ def _source(turn: Turn, quote: str, wording: str) -> Source:
     return replace(turn.sources[0], quote=quote, wording=wording, whole=whole)
 
 
-def as_statement(draft: StatementDraft, distiller: str) -> Statement:
+def _entity(draft: EntityDraft, wording: str, turns: Sequence[Turn]) -> Entity | None:
+    """It keeps the names that someone said, or that the statement's own wording has."""
+    found: dict[str, tuple[str, Turn]] = {}
+    for given in (draft.name, *draft.aliases[:MOST_ALIASES]):
+        name = " ".join(replace_surrogates(given).split())
+        said_in = [turn for turn in turns if holds(turn.text, name)]
+        if len(name) <= LONGEST_NAME and (said_in or holds(wording, name)):
+            found.setdefault(key_of(name), (name, (said_in or turns)[0]))
+    if not found:
+        return None
+    speakers = (t.name for name, t in found.values() if is_description(name) and t.role == "user")
+    return Entity(tuple(Name(name, turn.id) for name, turn in found.values()), next(speakers, None))
+
+
+def _entities(draft: StatementDraft, segment: Sequence[Turn]) -> tuple[Entity, ...]:
+    """Those that the statement names. "Anna" alone names neither of two Annas."""
+    wording = wording_of(draft.text, draft.subject, draft.value)
+    turns = [*(turn for turn, _ in draft.evidence), *segment]
+    named = {
+        each: frozenset(key_of(name) for name in (each.name, *each.aliases) if holds(wording, name))
+        for each in (EntityDraft(given.name, tuple(given.aliases)) for given in draft.entities)
+    }
+    meant = [
+        each
+        for each, keys in named.items()
+        if keys and not any(keys <= others for other, others in named.items() if other != each)
+    ]
+    return tuple(filter(None, (_entity(each, wording, turns) for each in meant)))
+
+
+def as_statement(draft: StatementDraft, distiller: str, segment: Sequence[Turn] = ()) -> Statement:
+    """`segment` has the other turns in which its entities may have been given their names."""
     evidence = sorted(draft.evidence, key=lambda cited: cited[0].said_at)
     first, first_quote = evidence[0]
     fields = _common_fields(draft, [turn for turn, _ in evidence], distiller)
@@ -110,6 +144,7 @@ def as_statement(draft: StatementDraft, distiller: str) -> Statement:
         subject=draft.subject,
         attribute=draft.attribute,
         value=draft.value,
+        entities=_entities(draft, segment),
         negated=draft.negated,
         exclusive=draft.exclusive and draft.ends is None,
         temporary=draft.ends is not None,

@@ -21,10 +21,12 @@ from msgspec.structs import replace
 
 from slowwave_worker.distil.extract import Extractor
 from slowwave_worker.distil.merge import merge, texts_of
+from slowwave_worker.distil.pause import pause
+from slowwave_worker.distil.reconcile import Origin, Reconciler
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.owner import tenant_of
 from slowwave_worker.domain.retries import backoff_s
-from slowwave_worker.domain.segment import Segment, due_turns
+from slowwave_worker.domain.segment import Segment, due_turns, is_live
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import (
     Busy,
@@ -50,7 +52,6 @@ log = structlog.get_logger()
 SEGMENTS_PER_FREE_COMMIT = 16  # without a model, the commit is most of a segment's cost
 TRIES, TRIES_IF_UNUSABLE = 5, 3
 ERROR_SHOWN_S = 86_400
-PAUSE_MEMORY_S = 60
 REDIS_POLL_S = 0.2
 
 
@@ -58,6 +59,7 @@ REDIS_POLL_S = 0.2
 class Distillation:
     queue: DistilQueue
     extractor: Extractor
+    reconciler: Reconciler
     store: Store
     encoder: Encoder
     parking: Parking
@@ -137,12 +139,15 @@ class Distillation:
                 with work.lease.transaction() as transaction:
                     self._expect_leases(transaction, segments)
                 work.passages = passages
-                merge(work, list(segments.values()), self.encoder.scale)
+                said = merge(work, list(segments.values()), self.encoder.scale)
                 work.commit()
                 with work.lease.transaction() as transaction:
                     self._expect_leases(transaction, segments)
                     for job, segment in segments.items():
                         self.queue.finish(transaction, job, segment)
+                    live = all(is_live(segment.turns[-1]) for segment in segments.values())
+                    origin: Origin = "live" if live else "imported"
+                    self.reconciler.schedule(transaction, owner_key, said, origin)
                     self.flags.last_distil_error(tenant_of(owner_key)).clear_in(transaction)
                     self.flags.model_pause_reason.clear_in(transaction)
         except (LeaseLost, Busy):
@@ -175,20 +180,10 @@ class Distillation:
                 return self._park(transaction, job, segment, error)
             self.queue.save(transaction, job, segment)
             if isinstance(error, ModelPaused):
-                self._pause(transaction, error)
+                pause(transaction, self.flags, error, self.settings.retry_s)
             at_once = is_unusable or isinstance(error, ModelPaused)
             delay_s = 0 if at_once else backoff_s(self.settings.retry_s, segment.failures)
             return job.postpone(transaction, delay_s)
-
-    def _pause(self, transaction: Transaction, error: ModelPaused) -> None:
-        """Hold up every segment."""
-        in_a_row = (
-            1 if error.retry_after_s else self.flags.model_pauses_in_a_row.count(PAUSE_MEMORY_S)
-        )
-        wait_s = (error.retry_after_s or 0) + backoff_s(self.settings.retry_s, in_a_row)
-        self.flags.model_pause.set_in(transaction, str(error), wait_s)
-        # Status goes on saying so through the next try, which alone can tell that it is over.
-        self.flags.model_pause_reason.set_in(transaction, str(error), wait_s + PAUSE_MEMORY_S)
 
     def _park(
         self, transaction: Transaction, job: Job, segment: Segment, error: DistilError

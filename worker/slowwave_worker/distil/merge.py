@@ -29,7 +29,8 @@ def texts_of(segments: Iterable[Segment]) -> list[str]:
     return [record.text for e in extractions for record in (*e.statements, *e.episodes)]
 
 
-def merge(work: UnitOfWork, segments: Sequence[Segment], scale: Scale) -> None:
+def merge(work: UnitOfWork, segments: Sequence[Segment], scale: Scale) -> list[str]:
+    """Returns the ids of the statements that these segments made, or made again."""
     extractions = [segment.extraction for segment in segments if segment.extraction]
     readers = {t.turn_id: s.extraction.distiller for s in segments if s.extraction for t in s.turns}
     turns = only(Turn, work.get(readers))
@@ -48,6 +49,7 @@ def merge(work: UnitOfWork, segments: Sequence[Segment], scale: Scale) -> None:
     for id in stored_ids & cites.keys():
         work.put(*(lifecycle.cite(cited, statements[id]) for cited in work.get(cites[id])))
     work.put(*(replace(turn, distiller=readers[turn.id]) for turn in work.get(live)))
+    return [record.id for record in work.get(stored_ids) if _turn_ids([record]) & live]
 
 
 def _is_tended(record: Statement | Episode) -> bool:

@@ -54,7 +54,7 @@ def _mark_source_turns(
     marks = {
         turn_id: statement.superseded_by
         for statement in resolved
-        if statement.superseded_by
+        if statement.superseded_by and not statement.is_merged
         for turn_id in turns_of[statement.id] - turns_of[statement.superseded_by]
     }
     were_marked = [source.turn_id for s in old if s.superseded_by for source in s.sources]

@@ -35,6 +35,24 @@ class Revision(Struct, frozen=True):
     until: datetime
 
 
+class Name(Struct, frozen=True):
+    """One way of calling an entity. It is forgotten with the words of its turn."""
+
+    text: Annotated[str, Meta(pattern=r"\S")]
+    turn_id: str
+
+
+class Entity(Struct, frozen=True, omit_defaults=True):
+    """A person, pet, place, organisation or thing, as one segment called it."""
+
+    names: Annotated[tuple[Name, ...], Meta(min_length=1)]  # its own name, then its aliases
+    speaker: str | None = None  # who called it so, if speakers have names
+
+    @property
+    def name(self) -> str:
+        return self.names[0].text
+
+
 class Owned(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="is", tag=str.lower):
     id: str
     tenant: str
@@ -83,7 +101,7 @@ class Distilled(Recallable, frozen=True, kw_only=True):
     subject: str | None = None
     attribute: str | None = None
     value: str | None = None
-    entities: tuple[str, ...] = ()
+    entities: tuple[Entity, ...] = ()
 
     @property
     def said_at(self) -> datetime:

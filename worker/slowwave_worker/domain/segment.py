@@ -100,7 +100,11 @@ def _awaits_a_tool(turns: Sequence[Waiting]) -> bool:
     return False
 
 
+def is_live(turn: Waiting) -> bool:
+    """Whether it was published as it was said, rather than imported."""
+    return turn.arrived - turn.said < LIVE_WITHIN_S
+
+
 def priority(latest: Waiting) -> float:
     """Lowest goes first. Live sessions are negative, newest first; imports follow, oldest first."""
-    is_live = latest.arrived - latest.said < LIVE_WITHIN_S
-    return -latest.arrived if is_live else max(latest.said, 0)
+    return -latest.arrived if is_live(latest) else max(latest.said, 0)

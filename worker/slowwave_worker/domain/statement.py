@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from slowwave_worker.domain.base import Distilled
+from slowwave_worker.domain.ruling import Ruling
 
 StatementKind = Literal["note", "fact", "preference", "constraint"]
 
@@ -39,6 +40,18 @@ class Statement(Distilled, frozen=True, kw_only=True):
     restorations: tuple[Restoration, ...] = ()
     superseded_by: str | None = None
     superseded_at: datetime | None = None
+    rulings: tuple[Ruling, ...] = ()
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether its successor says the same, so that what it says still holds."""
+        repeats = [r.other_id for r in self.rulings if r.retires and r.verdict == "repeated"]
+        return self.superseded_by in repeats
+
+    @property
+    def retired_by(self) -> list[str]:
+        """The ids of the statements that reconciling made it give way to."""
+        return [ruling.other_id for ruling in self.rulings if ruling.retires]
 
     @property
     def valid_until(self) -> datetime | None:

@@ -88,6 +88,8 @@ def _leaves_no_room(later: Statement, earlier: Statement) -> bool:
 
 
 def supersedes(later: Statement, earlier: Statement) -> bool:
+    if later.id in earlier.retired_by:
+        return True
     if later.temporary:
         return False
     if earlier.id in later.replaces or later.id in earlier.replaces:
@@ -157,6 +159,7 @@ def _replay(statements: Sequence[Statement]) -> list[_Interval]:
     latest: dict[str, _Interval] = {}  # by statement
     worded: dict[object, list[_Interval]] = defaultdict(list)  # by text and by gist
     linked = {id for s in statements if s.replaces for id in (s.id, *s.replaces)}
+    linked.update(id for statement in statements for id in statement.retired_by)
     for at, statement, source, restoration in _mentions(statements):
         wordings = worded[statement.text.casefold()], worded[gist(statement)]
         alike = [interval for found in wordings for interval in found if interval.successor is None]
@@ -210,6 +213,7 @@ def _as_statement(interval: _Interval) -> Statement:
     origins = interval.origins
     main = next((origin for origin in origins if origin.id == interval.id), origins[0])
     sources = tuple(sorted(interval.sources.values(), key=lambda source: source.at))
+    rulings = (ruling for origin in origins for ruling in origin.rulings)
     given = [origin for origin in origins if origin.importance_given]
     is_constraint = any(origin.kind == "constraint" for origin in origins)
     if sources and main.sources and not main.revisions and sources[0] != main.sources[0]:
@@ -226,6 +230,8 @@ def _as_statement(interval: _Interval) -> Statement:
         uses=max(origin.uses for origin in origins),
         exclusive=any(origin.exclusive for origin in origins),
         replaces=tuple(dict.fromkeys(old for origin in origins for old in origin.replaces)),
+        entities=tuple(dict.fromkeys(entity for origin in origins for entity in origin.entities)),
+        rulings=tuple(dict.fromkeys(r for r in rulings if interval.successor or not r.retires)),
         ends=interval.ends,
         restorations=tuple(interval.restorations.values()),
         superseded_by=interval.successor and interval.successor.id,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from zlib import crc32
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,7 +12,9 @@ from msgspec.structs import replace
 from slowwave_worker.domain.ids import derived_id, hash63
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.record import Stored, Tombstone, only
+from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.names import index_key, phrases
 
 MOST_SPEAKERS = 1000
 NAME_WORD = re.compile(r"([^\W\d_]{2,})(['’]s)?")
@@ -31,6 +34,9 @@ class UserSummary(Struct, frozen=True):
     user_id: str
     speakers: frozenset[int] = frozenset()  # hashes of the words in speakers' names
     last_at: datetime | None = None
+    entity_names: frozenset[int] = (
+        frozenset()
+    )  # hashes, so that a recall knows when to look them up
 
     @property
     def owner(self) -> Owner:
@@ -41,4 +47,16 @@ class UserSummary(Struct, frozen=True):
         has_room = len(self.speakers) < MOST_SPEAKERS
         speakers = self.speakers.union(*map(name_hashes, names)) if has_room else self.speakers
         times = (r.at if isinstance(r, Tombstone) else r.said_at for r in records)
-        return replace(self, speakers=speakers, last_at=max(filter(None, [self.last_at, *times])))
+        entities = (entity for record in only(Statement, records) for entity in record.entities)
+        keys = {index_key(name.text) for entity in entities for name in entity.names}
+        return replace(
+            self,
+            speakers=speakers,
+            last_at=max(filter(None, [self.last_at, *times])),
+            entity_names=self.entity_names.union(crc32(key.encode()) for key in keys),
+        )
+
+    def names_in(self, text: str) -> set[str]:
+        """The index keys of the entities' names that a text may hold."""
+        known = self.entity_names
+        return {key for key in phrases(text) if crc32(key.encode()) in known} if known else set()

@@ -35,6 +35,10 @@ class Scale(NamedTuple):
         """0 for a query and an unrelated text; 1 for a query and a typical answer."""
         return (cosine - self.unrelated) / (self.related - self.unrelated)
 
+    def similarity(self, cosine: float) -> float:
+        """0 for two unrelated texts; 1 for two that are identical."""
+        return (cosine - self.unrelated) / (1 - self.unrelated)
+
     def cosine_at(self, similarity: float) -> float:
         """The cosine that lies this share of the way from unrelated to identical."""
         return self.unrelated + similarity * (1 - self.unrelated)

@@ -10,6 +10,8 @@ from slowwave_worker.errors import Unavailable
 from slowwave_worker.storage.redis.broker import Broker
 
 QUEUES = ("index", "distil")
+# The tasks that serve jobs, each with its Celery queue. The other tasks go on the first.
+JOB_TASKS = {"index": "index", "distil": "distil", "reconcile": "distil"}
 QUIET_S = 0.5
 
 
@@ -43,7 +45,7 @@ class Dispatcher:
 
     def notify(self, task: str, quiet_s: float = QUIET_S) -> None:
         """Wake a worker for this task, unless a message for it was sent within `quiet_s`."""
-        queue = task if task in QUEUES else "index"
+        queue = JOB_TASKS.get(task, QUEUES[0])
         with suppress(Unavailable, OperationalError, OSError):  # beat notifies again
             if self._broker.may_send(task, queue, quiet_s):
                 self.app.send_task(f"slowwave.{task}", queue=queue, ignore_result=True)

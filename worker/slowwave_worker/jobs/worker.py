@@ -12,7 +12,7 @@ import structlog
 from celery.concurrency.thread import TaskPool
 
 from slowwave_worker.errors import SlowwaveError
-from slowwave_worker.jobs.dispatcher import QUEUES, Dispatcher
+from slowwave_worker.jobs.dispatcher import JOB_TASKS, QUEUES, Dispatcher
 from slowwave_worker.jobs.threads import Running, in_thread
 
 log = structlog.get_logger()
@@ -43,7 +43,7 @@ def _register(dispatcher: Dispatcher, task: Task) -> None:
         if not slots.acquire(blocking=False):
             return
         try:
-            if task.name in QUEUES:
+            if task.name in JOB_TASKS:
                 dispatcher.received(task.name)
             if more := task.run():
                 dispatcher.received(task.name)

@@ -13,6 +13,7 @@ from slowwave_worker import views
 from slowwave_worker.distil.revise import with_history
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.clock import Clock
+from slowwave_worker.domain.entities import Directory
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record, only
@@ -60,7 +61,9 @@ class Browser:
         return Profile(memories=[views.memory(entry, self.policy, now) for entry in entries])
 
     def graph(self, tenant: str, request: AsOf) -> Graph:
-        return views.graph(self._profile(tenant, request))
+        # A name may have been given in a note, or in an entry that is history by now.
+        stored = self.store.of(Owner(tenant, request.user_id).key)
+        return views.graph(self._profile(tenant, request), Directory(stored.statements()))
 
     def _profile(self, tenant: str, request: AsOf) -> list[Statement]:
         now, moment = self.clock(), request.as_of

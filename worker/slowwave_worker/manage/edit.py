@@ -13,9 +13,11 @@ from slowwave.replies import Memory
 from slowwave.requests import Change, Remember
 from slowwave_worker import views
 from slowwave_worker.distil.reading import read, with_second_name
+from slowwave_worker.distil.reconcile import Reconciler
 from slowwave_worker.distil.revise import revise
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.base import UNNAMED_USER, Revision
+from slowwave_worker.domain.clashes import with_rulings_undone
 from slowwave_worker.domain.clock import Clock, refuse_future
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import new_id
@@ -47,6 +49,7 @@ CONTRAST = re.compile(r",? (?:and )?(?:(?<=, )not|(?<=and )not|rather than|inste
 class Editor:
     store: Store
     forgetter: Forgetter
+    reconciler: Reconciler
     sessions: Sessions
     settings: Settings
     clock: Clock
@@ -62,6 +65,7 @@ class Editor:
             stored = _put(work, None, record)
             work.put(*(lifecycle.cite(old, stored) for old in work.get(r.id for r in cited)))
             work.commit()
+            self._have_reconciled(work, stored)
         return views.memory(stored, self.settings, now)
 
     def _written(self, owner: Owner, request: Remember, now: datetime) -> Statement | Episode:
@@ -100,6 +104,8 @@ class Editor:
                 record = _put(work, old, record)
             work.commit()
             self.sessions.replace_in_buffers({record.id: record})
+            if text:
+                self._have_reconciled(work, record)
         return views.memory(record, self.settings, now)
 
     def _with_given_triple(self, record: Record, request: Change) -> Record:
@@ -114,6 +120,11 @@ class Editor:
         triple = {name: part or None for name, part in given.items()}
         changed = replace(record, **triple)
         return replace(changed, subject=changed.speaker)
+
+    def _have_reconciled(self, work: UnitOfWork, record: Record) -> None:
+        if isinstance(record, Statement):
+            with work.lease.transaction() as transaction:
+                self.reconciler.schedule(transaction, record.owner.key, [record.id], "written")
 
     def _safe(self, text: str | None) -> str:
         return redact(text or "") if self.settings.redact else text or ""
@@ -211,4 +222,6 @@ def _with_status(record: Record, status: State, now: datetime) -> Record:
     elif isinstance(record, Statement) and record.is_outdated(now):
         restorations = (*record.restorations, Restoration(now, lapsed_at=record.ends))
         record = replace(record, restorations=restorations, ends=None, temporary=False)
+    if isinstance(record, Statement):
+        record = with_rulings_undone(record)
     return lifecycle.wake(record, now)

@@ -19,6 +19,7 @@ from slowwave_worker.storage.redis.distil_queue import DistilQueue
 from slowwave_worker.storage.redis.flags import ERASURE_MEMORY_S, Flags
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.parking import Parked, Parking
+from slowwave_worker.storage.redis.reconcile_queue import ReconcileQueue
 from slowwave_worker.storage.redis.sessions import Sessions
 from slowwave_worker.storage.search import TURNS
 from slowwave_worker.storage.store import Store
@@ -35,6 +36,7 @@ class Eraser:
     sessions: Sessions
     index_queue: IndexQueue
     distil_queue: DistilQueue
+    reconcile_queue: ReconcileQueue
     parking: Parking
     flags: Flags
 
@@ -66,6 +68,7 @@ class Eraser:
             self.sessions.erase(transaction, owner)
             self._dequeue(transaction, owner.key, queued)
             self.distil_queue.erase(transaction, owner.key)
+            self.reconcile_queue.erase(transaction, owner.key)
             for each in parked:
                 self.parking.remove(transaction, each)
         stored.erase()

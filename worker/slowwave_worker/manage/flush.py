@@ -1,4 +1,4 @@
-"""Waiting until all that has been published is indexed, and distilled or parked."""
+"""Waiting until all that has been published is indexed, and distilled or parked, and reconciled."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,9 +7,11 @@ from slowwave.replies import Flushed
 from slowwave_worker.domain.owner import scope_of
 from slowwave_worker.ingest.inbox import InboxReader
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
+from slowwave_worker.storage.redis.flags import Flag
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.parking import Parking
 from slowwave_worker.storage.redis.pending import Pending
+from slowwave_worker.storage.redis.reconcile_queue import ReconcileQueue
 from slowwave_worker.storage.store import Store
 
 
@@ -18,6 +20,8 @@ class Flusher:
     inbox: InboxReader
     index_queue: IndexQueue
     distil_queue: DistilQueue
+    reconcile_queue: ReconcileQueue
+    model_pause: Flag
     parking: Parking
     store: Store
     distiller_name: str
@@ -34,6 +38,15 @@ class Flusher:
             self.distil_queue.flush(scope, newest)
             self.notify("distil")
             yield from self._draining(self.distil_queue.pending, scope, newest)
+        yield from self._reconciling(scope)
+
+    def _reconciling(self, scope: str) -> Iterator[None]:
+        """Everything is stored by now, so a model that fails or asks for time is not waited for."""
+        if owner_keys := self.reconcile_queue.hurry(scope):
+            self.notify("reconcile")
+        while self.reconcile_queue.any_hurried(owner_keys) and not self.model_pause.get():
+            self.store.ping()
+            yield
 
     def _draining(self, pending: Pending, scope: str, up_to: float | None) -> Iterator[None]:
         while up_to is not None and pending.count(scope, up_to):

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from slowwave.replies import Erased
 from slowwave_worker.domain.clock import Clock
+from slowwave_worker.domain.entities import with_names_still_said
 from slowwave_worker.domain.record import only
 from slowwave_worker.domain.segment import Segment
+from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.manage.retraction import Retraction
@@ -45,6 +47,7 @@ class Forgetter:
         """Commits on leaving, and takes the same words out of all that Redis holds."""
         now = self.clock()
         yield (retraction := Retraction(work, self.encoder, now))
+        _forget_names(work)
         reworded, again = work.reworded(), only(Turn, work.get(retraction.to_distil))
         self.sessions.replace_in_buffers({id: new for id, new in reworded.items() if new})
         self._void_answers(work, reworded)
@@ -66,3 +69,12 @@ class Forgetter:
                     self.parking.add(
                         transaction, replace(parked, segment=Segment(parked.segment.turns))
                     )
+
+
+def _forget_names(work: UnitOfWork) -> None:
+    """A statement may call an entity by a name from a turn that is none of its sources."""
+    reworded = work.reworded()
+    texts = {id: new.text if isinstance(new, Turn) else "" for id, new in reworded.items()}
+    borrowers = work.current(work.stored.with_names_from(texts))
+    for statement in only(Statement, [*borrowers, *reworded.values()]):
+        work.put(with_names_still_said(statement, texts))

@@ -17,6 +17,7 @@ from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.errors import Unavailable
 from slowwave_worker.language.text import is_small_talk
 from slowwave_worker.recall import render, select, standing
+from slowwave_worker.recall.entities import encode_with_entities
 from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.query import Query, mode_for, read_query
 from slowwave_worker.recall.rank import relevance
@@ -93,7 +94,7 @@ class Recollection:
         if summary is None or self._asks_for_nothing():
             return None
         query = read_query(self.request.query, summary.speakers, self.now)
-        vectors = self._encoder.query(query.text)
+        vectors = encode_with_entities(query.text, summary, stored, self._encoder, self.now)
         self.essentials = essentials._replace(constraints=self._weighed(essentials, vectors))
         thorough = self.mode != "execution"
         retrieval = Retrieval(stored, self._filters, self._encoder.scale, self._limit, thorough)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar, cast
 
-from slowwave_worker.domain.record import Record, Stored, Tombstone, tombstone_of
+from slowwave_worker.domain.record import Record, Stored, Tombstone, only, tombstone_of
+from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.encoders.encoder import Encoder, Passage
 from slowwave_worker.errors import NO_SUCH_MEMORY, LeaseLost, NotFound
@@ -102,7 +103,8 @@ class UnitOfWork:
         missing = [record.text for record in to_embed if record.text not in self.passages]
         self.passages |= self._encoder.passages(missing)
         changes.written = [(record, self.passages[record.text]) for record in to_embed]
-        changes.summary = self._changed_summary([*to_embed] or [*changes.tombstones])
+        with_names = [record for record in only(Statement, changes.updated) if record.entities]
+        changes.summary = self._changed_summary([*to_embed, *with_names] or [*changes.tombstones])
         return changes
 
     def _changed_summary(self, records: Sequence[Stored]) -> UserSummary | None:

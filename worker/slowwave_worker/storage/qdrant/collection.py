@@ -136,6 +136,10 @@ class Collection:
             points, offset = self._page(chosen, PAGE, fields, offset=offset)
             yield from points
 
+    def first_in_order(self, chosen: models.Filter, limit: int, fields: Any) -> list[Any]:
+        points, _ = self._page(chosen, limit, fields, order_by=models.OrderBy(key="order"))
+        return points
+
     def in_order(self, conditions: list[Any], start: float | None, batch: int) -> Iterator[Any]:
         """Points by their `order`, from `start` on. Qdrant pages unreliably within a tie."""
         order, fields = models.OrderBy(key="order"), ["order", "record"]

@@ -8,6 +8,7 @@ from slowwave_worker.domain.ids import hash63
 from slowwave_worker.domain.record import Stored, Tombstone
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.names import index_key
 
 Label = tuple[str, ...]
 
@@ -45,6 +46,15 @@ def linked_to(record_id: str) -> Label:
     return ("linked", record_id)
 
 
+def naming(index_key: str) -> Label:
+    """Carried by a statement about an entity that goes by this name."""
+    return ("naming", index_key)
+
+
+def with_a_name_from(turn_id: str) -> Label:
+    return ("name from", turn_id)
+
+
 def bearing_on(statement: Statement) -> list[Label]:
     """The labels of whatever could repeat the statement, supersede it or give way to it."""
     topics = supersession.topics(statement).items()
@@ -76,5 +86,7 @@ def labels_of(record: Stored) -> Iterator[Label]:
             yield ("topic", *topic)
             if exclusive:
                 yield ("exclusive", *topic)
+        for name in (name for entity in record.entities for name in entity.names):
+            yield from (naming(index_key(name.text)), with_a_name_from(name.turn_id))
         if record.kind == "constraint" and not record.superseded_by:
             yield CURRENT_CONSTRAINT

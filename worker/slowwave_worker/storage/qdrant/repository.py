@@ -131,6 +131,9 @@ class Repository:
         """Every entry that it has ever had."""
         return self._find([*map(labels.of_kind, PROFILE_KINDS)], DISTILLED)
 
+    def statements(self) -> list[Statement]:
+        return self._find([*map(labels.of_kind, STATEMENT_KINDS)], DISTILLED)
+
     def bearing_on(self, statements: Iterable[Statement]) -> list[Statement]:
         """Whatever could repeat one of the statements, supersede it or give way to it."""
         return self._find({label for s in statements for label in labels.bearing_on(s)}, DISTILLED)
@@ -138,6 +141,20 @@ class Repository:
     def linked_to(self, ids: Iterable[str]) -> list[Record]:
         """What these records supersede or cite."""
         return self._find([*map(labels.linked_to, ids)], DISTILLED)
+
+    def with_names_from(self, turn_ids: Iterable[str]) -> list[Statement]:
+        return self._find([*map(labels.with_a_name_from, turn_ids)], DISTILLED)
+
+    def naming(self, index_keys: Items[str], most: int) -> list[tuple[Statement, StoredPassage]]:
+        """The newest statements about entities that go by any of these names."""
+        if not index_keys:
+            return []
+        chosen = all_of(self._mine(DISTILLED), self._labelled(map(labels.naming, index_keys)))
+        found = self._collection.first_in_order(chosen, most, ["record", "int8"])
+        return [
+            (decode_record(point.payload["record"]), points.stored_passage(point.payload))
+            for point in found
+        ]
 
     def search(self, searches: Sequence[tuple[QueryVectors, Search]]) -> list[Matches]:
         """All in one round trip."""

@@ -10,7 +10,7 @@ from slowwave_worker.storage.redis import leases as lease_keys
 from slowwave_worker.storage.redis.database import Transaction
 from slowwave_worker.storage.redis.leases import Lease, Leases
 
-QueueName = Literal["index", "distil"]
+QueueName = Literal["index", "distil", "reconcile"]
 
 AT_ONCE = 0.0
 LIVE_PRIORITY = -1.0

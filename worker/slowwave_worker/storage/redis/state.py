@@ -1,6 +1,7 @@
 """Everything that is kept in Redis, on one connection pool."""
 
 from datetime import timedelta
+from functools import partial
 
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage.redis.broker import Broker
@@ -14,6 +15,7 @@ from slowwave_worker.storage.redis.keyring import Keyring
 from slowwave_worker.storage.redis.leases import Leases
 from slowwave_worker.storage.redis.metrics import Metrics
 from slowwave_worker.storage.redis.parking import Parking
+from slowwave_worker.storage.redis.reconcile_queue import ReconcileQueue
 from slowwave_worker.storage.redis.sessions import Sessions
 from slowwave_worker.storage.redis.users import UserIndex
 
@@ -26,8 +28,9 @@ class RedisState:
         self.leases = Leases(database, settings.lease_s)
         self.flags = Flags(database)
         self.index_queue = IndexQueue(database, JobQueue(self.leases, "index"))
-        distil_jobs = JobQueue(self.leases, "distil", held_up_by=[self.flags.model_pause.key])
-        self.distil_queue = DistilQueue(database, distil_jobs, settings)
+        model_jobs = partial(JobQueue, self.leases, held_up_by=[self.flags.model_pause.key])
+        self.distil_queue = DistilQueue(database, model_jobs("distil"), settings)
+        self.reconcile_queue = ReconcileQueue(database, model_jobs("reconcile"))
         lifetime = timedelta(hours=settings.session_hours)
         self.sessions = Sessions(database, settings.buffer_turns, lifetime)
         self.inbox = InboxStream(database)
@@ -42,3 +45,4 @@ class RedisState:
         self.leases.revoke_all()
         self.index_queue.jobs.revoke_all()
         self.distil_queue.jobs.revoke_all()
+        self.reconcile_queue.jobs.revoke_all()
