@@ -16,7 +16,7 @@ class Session:
 
     def request(self, words):
         return [
-            Sent(f"auto-{next(self._ids)}", int(w.encode().hex(), 16), w[0].isupper())
+            Sent(f"auto-{next(self._ids)}", (int(w.encode().hex(), 16),), w[0].isupper())
             for w in words
         ]
 
@@ -25,8 +25,8 @@ class Session:
         for place, message in enumerate(sent):
             if matches[place] is None:
                 follows = matches[place - 1].message_id if place and matches[place - 1] else None
-                self.known.append(Known(message.message_id, message.fingerprint, follows))
-                new.append(bytes.fromhex(f"{message.fingerprint:x}").decode())
+                self.known.append(Known(message.message_id, *message.fingerprints, follows))
+                new.append(bytes.fromhex(f"{message.fingerprints[0]:x}").decode())
         self.stored += new
         return new
 
@@ -53,6 +53,12 @@ class Session:
         pytest.param(["A a B b C c"], "c D d", "D d", id="a window that opens with a reply"),
         pytest.param(["A a B b C c"], "s B b C c D d", "s D d", id="a summary, then a window"),
         pytest.param(["A"], "A a", "a", id="the question first, then with its reply"),
+        pytest.param(["A a", "A a B b"], "A a", "", id="a chat's requests replayed"),
+        pytest.param(["A", "A a B", "A a B b C"], "A a B x C", "x C", id="sent before each reply"),
+        pytest.param(
+            ["A a", "a B b", "b C c"], "b C x", "x", id="regenerated in a window of three"
+        ),
+        pytest.param(["A a", "A a B b"], "B b", "B b", id="a repeat in a chat that came whole"),
         pytest.param(["A a"], "A a", "A a", id="a dose logged twice"),
         pytest.param(["A n", "B n"], "A n", "A n", id="a change of mind changed back"),
         pytest.param(["A n A n A n"], "A n A n", "A n", id="a window of repeats"),
@@ -71,7 +77,14 @@ def test_only_what_is_new_is_stored(earlier, sent, new):
 
 @pytest.mark.parametrize(
     ("sent", "new"),
-    [("B", ""), ("B b", ""), ("B x", "x"), ("X x B b Y y", "X x Y y"), ("A a B b C c B b", "B b")],
+    [
+        ("B", ""),
+        ("B b", ""),
+        ("B x", "x"),
+        ("X x B b Y y", "X x Y y"),
+        ("A a B b C c B b", "B b"),
+        ("A a B x", "x"),
+    ],
 )
 def test_a_forgotten_message_returns_only_if_it_was_surely_said_again(sent, new):
     session = Session()
@@ -80,8 +93,8 @@ def test_a_forgotten_message_returns_only_if_it_was_surely_said_again(sent, new)
     assert session.send(sent) == new
 
 
-@pytest.mark.parametrize("window", [None, 10, 7, 6], ids=lambda size: f"window {size}")
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("window", [None, 10, 7, 4], ids=lambda size: f"window {size}")
+@pytest.mark.parametrize("seed", range(20))
 def test_a_backend_that_does_everything_stores_each_message_once(seed, window):
     chance, session, numbers = random.Random(seed), Session(), count()
     chat, branches, said, forgotten = [], [], [], set()

@@ -53,6 +53,26 @@ def test_a_full_redis_is_announced_refuses_writes_and_is_drained(own):
     assert (publish_status(own, memory.id, "Welcome."), own.client.status().warnings) == (202, [])
 
 
+def test_a_redis_that_is_full_of_idle_sessions_makes_room(own):
+    for n in range(40):
+        own.user("u").publish(
+            *[{"role": "user", "content": "ok", "metadata": {"a": "x" * 15_000}}] * 6,
+            session=str(n),
+        )
+    own.user("u").flush()
+    limit_memory(own, 0.95)
+    assert eventually(lambda: publish_status(own, "u", "Welcome.") == 202)
+    assert len(own.user("u").stored("turn")) >= 240
+
+
+def test_an_unknown_option_in_the_url_is_named():
+    with (
+        pytest.raises(Misconfigured, match=r"REDIS_URL.*colour"),
+        connect_redis(settings_from(REDIS_URL="redis://localhost?colour=red")),
+    ):
+        pass
+
+
 def test_the_backlogs_cap_follows_redis_limit(own):
     own.redis.config_set("maxmemory", 32_000_000)
     with held_up(own, "index"):
@@ -109,7 +129,7 @@ def test_both_clients_verify_the_certificate(tls_url):
 
 def test_both_clients_read_one_url_alike(tls_url, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}")
-    url = f"{tls_url}?db=2&health_check_interval=30&ssl_cert_reqs=none"
+    url = f"{tls_url}?db=2&health_check_interval=30&ssl_cert_reqs=none&protocol=3"
     with connect_redis(settings_from(REDIS_URL=url)) as redis:
         dispatcher = Dispatcher(redis.broker)
         dispatcher.notify("index")

@@ -54,7 +54,10 @@ def observe(client):
             reply = client.recall(
                 user, query, now="2030-01-01", mode="brainstorming", session_id="chat"
             )
-            seen[user, query] = reply.context
+            seen[user, query] = [
+                [m.text for m in found]
+                for found in (reply.memories[:1], reply.constraints, reply.working)
+            ]
     return seen
 
 

@@ -6,7 +6,7 @@ import pytest
 from slowwave import Inbox, SlowwaveError, limits
 from slowwave.requests import INBOX_STREAM
 from tests.support.processes import eventually
-from tests.support.stack import running
+from tests.support.stack import held_up, running
 
 
 def said(content="The tide is out.", **fields):
@@ -284,3 +284,59 @@ def test_a_sessions_order_holds_when_the_clock_steps_back(memory, clock, stamped
 def test_a_body_of_countless_values_is_refused_before_it_is_parsed(stack):
     reply = stack.http.post("/v1/turns", content=b"[" + b"[]," * 5_000_000 + b"1]")
     assert (reply.status_code, "values" in reply.text) == (422, True)
+
+
+@pytest.mark.parametrize("ends", [(2, 4, 6), (4, 6)], ids=["every request", "all but the first"])
+def test_replaying_a_chats_requests_doubles_and_revives_nothing(memory, later, ends):
+    chat = [*exchange(0), *exchange(1), *exchange(2)]
+    for end in (2, 4, 6):
+        memory.hear(*chat[:end], session="s")
+    memory.client.forget(memory.stored("turn")[4].id)
+    later()
+    for end in ends:
+        memory.hear(*chat[:end], session="s")
+    assert texts(memory) == [*chat[:4], chat[5]]
+
+
+def test_a_branch_made_after_a_session_expired_is_known_after_it_expires_again(memory):
+    chat = [*exchange(0), *exchange(1)]
+    branch = [*chat[:3], "Another reply."]
+    for requests in ([chat], [chat, branch], [[*branch, *exchange(2)]]):
+        for sent in requests:
+            memory.hear(*sent, session="s")
+        memory.let_sessions_expire()
+    assert texts(memory) == [*chat, branch[-1], *exchange(2)]
+
+
+def test_erasing_the_first_queued_turn_of_a_history_leaves_the_rest_to_be_aligned(memory):
+    chat = [*exchange(0), *exchange(1)]
+    memory.hear(*chat, session="s")
+    memory.let_sessions_expire()
+    with held_up(memory.stack, "index"):
+        first, *_ = memory.publish(*chat, session="s").accepted
+        memory.client.erase(memory.id, "s", first)
+    memory.flush()
+    assert texts(memory) == chat
+
+
+def test_forgotten_words_sent_again_never_reach_the_buffer(memory):
+    memory.hear("I love quince.", "Noted.", session="s")
+    memory.client.erase(memory.id, "s")
+    with held_up(memory.stack, "index"):
+        assert memory.publish("I love quince.", "Noted.", session="s").accepted == []
+
+
+def test_a_reply_without_an_id_is_known_by_the_question_that_has_one(memory):
+    for _ in range(3):
+        memory.hear(said("A question?", id="q"), "Its reply.", session="s")
+    assert texts(memory) == ["A question?", "Its reply."]
+
+
+def test_a_fingerprint_tells_order_numbers_apart_and_says_nothing_of_a_secret(memory):
+    for number in ("4532015112830366", "4556737586899855"):
+        memory.hear(*exchange(0), f"My order number is {number}.", "Found it.", session="s")
+    assert sum("order number" in text for text in texts(memory)) == 2
+    for pin in ("4821", "9034"):
+        memory.hear(f"My PIN is {pin}")
+    records = [line.get("record", {}) for line in map(json.loads, memory.everything().splitlines())]
+    assert len({r["fingerprint"] for r in records if r.get("text") == "My PIN is [redacted]"}) == 1

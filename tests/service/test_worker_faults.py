@@ -65,15 +65,17 @@ def test_one_failed_embedding_loses_nothing(memory, monkeypatch):
 
 def test_a_turn_that_cannot_be_indexed_is_parked_alone(memory, monkeypatch):
     embedder = memory.stack.services.encoder.embedder
-    embed = embedder.embed
+    embed, failures = embedder.embed, []
     monkeypatch.setattr(
-        embedder, "embed", lambda texts: 1 / 0 if "Poison." in texts else embed(texts)
+        embedder,
+        "embed",
+        lambda texts: failures.append(1) or 1 / 0 if "Poison." in texts else embed(texts),
     )
-    memory.publish("One heron.", "Poison.", "Three storks.")
-    assert (memory.flush().parked, len(memory.stored("turn"))) == (1, 2)
+    memory.publish(*(f"Heron {n}." for n in range(5)), "Poison.", "Three storks.")
+    assert (memory.flush().parked, len(memory.stored("turn")), len(failures)) == (1, 6, 9)
     monkeypatch.undo()
     memory.client.replay(memory.id)
-    assert (memory.flush().parked, len(memory.stored("turn"))) == (0, 3)
+    assert (memory.flush().parked, len(memory.stored("turn"))) == (0, 7)
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,8 @@ from slowwave_worker.storage.store import Store
 
 COMPACTION_TICK_S = 2
 
+EVICTION_TICK_S = 2
+
 
 def wall_clock() -> datetime:
     return datetime.now(UTC)
@@ -155,6 +157,7 @@ class Services:
         return [
             *(task.only_while(self.has_room) for task in writers),
             Task("compact", self.compactor.run_if_due),
+            Task("evict", self.redis.sessions.evict_idlest),
         ]
 
 
@@ -171,6 +174,7 @@ def schedule(redis: RedisState, settings: Settings, clock: Clock = wall_clock) -
         Periodic("inbox", TICK_S, redis.inbox.length),
         Periodic("sweep", settings.sweep_interval_s),
         Periodic("compact", COMPACTION_TICK_S, redis.flags.needs_compaction.get),
+        Periodic("evict", EVICTION_TICK_S, lambda: redis.database.memory().is_full),
     ]
 
 

@@ -15,6 +15,7 @@ from slowwave_api.imports.files import Bad, Progress, values
 from slowwave_api.imports.formats import Conversation, conversations
 from slowwave_worker.batching import batched
 from slowwave_worker.distil.model.prompt import estimate_tokens
+from slowwave_worker.domain.identity import text_as_sent
 from slowwave_worker.domain.ids import digest
 from slowwave_worker.errors import Invalid
 
@@ -67,13 +68,15 @@ def _identified(conversation: Conversation, turns: Iterator[Turn]) -> tuple[str,
     own = str(conversation.id).encode(errors="replace").decode()
     session = own if len(own) <= limits.ID_CHARS else digest(own)
     if conversation.id is None:
-        session = "import-" + digest(*(f"{t.message.at} {t.message.text}" for t in opening), size=8)
+        session = "import-" + digest(
+            *(f"{t.message.at} {text_as_sent(t.message)}" for t in opening), size=8
+        )
 
     def with_ids() -> Iterator[Turn]:
         so_far = ""
         for turn in chain(opening, turns):
             message = turn.message
-            so_far = digest(so_far, message.role, message.text, str(message.at), size=10)
+            so_far = digest(so_far, message.role, text_as_sent(message), str(message.at), size=10)
             message.id = message.id or so_far
             yield turn
 

@@ -18,15 +18,17 @@ SHORTEST_HISTORY = 2
 CONVINCING_HISTORY = 4  # messages in a row, wherever in the session they are
 RECENT = 6  # a path that ends within this many messages of the latest was only just left
 LONGEST_PREAMBLE = 2  # a summary, or an edited opening, ahead of the history
-RECENT_MESSAGES_NEEDED = 32
 MOST_PATHS = 2000
+UNKNOWN_PREDECESSOR = ""  # as `follows`: it may have been sent with its history, or not
 
 Matches = dict[int, int]  # from a place in the request to a place in the session
 
 
 class Sent(NamedTuple):
     message_id: str
-    fingerprint: int
+    fingerprints: tuple[
+        int, ...
+    ]  # the one to store, and then any others that it may be stored under
     by_user: bool
     turn_id: str = ""  # once it has been taken as new
 
@@ -39,7 +41,7 @@ class Sent(NamedTuple):
 class Known(NamedTuple):
     message_id: str
     fingerprint: int
-    follows: str | None = None  # if not the message that was stored before it
+    follows: str | None = None  # the stored message that it was sent after; else, the previous
     unsaid: bool = False  # forgotten or corrected since
 
     @classmethod
@@ -52,14 +54,6 @@ class Known(NamedTuple):
 def context_length(sent: Sequence[Sent]) -> int:
     """How many messages come before the last one by a person."""
     return max((place for place, message in enumerate(sent) if message.by_user), default=0)
-
-
-def messages_needed(sent: Sequence[Sent], remembered: int) -> int:
-    """How many of a session's latest messages `align` can make use of."""
-    if not any(message.is_anonymous for message in sent):
-        return 0
-    has_context = context_length(sent) >= SHORTEST_HISTORY
-    return remembered if has_context else len(sent) + RECENT_MESSAGES_NEEDED
 
 
 def align(sent: Sequence[Sent], known: Sequence[Known]) -> list[Known | None]:
@@ -77,19 +71,26 @@ class _Alignment:
     ) -> None:
         self._sent, self._known = sent, known
         self._context, self._latest = context_length(sent), len(known) - 1
-        # A message with an id of the caller's that the session lacks is new, whatever it says.
-        self._wanted = [
-            m.fingerprint if m.is_anonymous or m.message_id in places else None for m in sent
-        ]
         self._parents = [places.get(m.follows or "", n - 1) for n, m in enumerate(known)]
         self._saying: dict[int | None, list[int]] = defaultdict(list)
         self._children: dict[tuple[int, int | None], list[int]] = defaultdict(list)
         for place, message in enumerate(known):
             self._saying[message.fingerprint].append(place)
             self._children[self._parents[place], message.fingerprint].append(place)
+        # A message with an id of the caller's that the session lacks is new, whatever it says.
+        self._wanted = [
+            next((each for each in m.fingerprints if each in self._saying), None)
+            if m.is_anonymous or m.message_id in places
+            else None
+            for m in sent
+        ]
+        self._sends_history = any(message.follows for message in known)
 
     def by_content(self, by_id: Matches) -> Matches:
-        matches = (self._continuation() or self._history()) | by_id
+        matches = (self._continuation() or self._history() or self._replay()) | by_id
+        for n, place in by_id.items():  # a known id vouches for what follows it
+            if n + 1 not in matches:
+                matches = self._longest_path(n, [place]) | matches
         # A client makes up ids once for each call. If one is known, this call was taken before.
         retried = max((n for n in by_id if self._sent[n].is_anonymous), default=0)
         return self._forgotten(matches) | self._anywhere(range(retried)) | matches
@@ -126,7 +127,7 @@ class _Alignment:
 
     def _history(self) -> Matches:
         """A history that was regenerated, edited, branched, or sent again as it was."""
-        if self._context < SHORTEST_HISTORY:
+        if self._context < (1 if self._sends_history else SHORTEST_HISTORY):
             return {}
         for start in range(min(self._context, LONGEST_PREAMBLE + 1)):
             path = self._longest_path(start, self._saying[self._wanted[start]])
@@ -135,6 +136,17 @@ class _Alignment:
             if rejoins or self._is_convincing(path, start):
                 return self._anywhere(range(start)) | whole
         return {}
+
+    def _replay(self) -> Matches:
+        """One exchange is taken as said again, unless its backend would have sent more with it."""
+        if len(self._sent) < SHORTEST_HISTORY:
+            return {}
+        if self._sends_history and (opening := self._longest_path(0, [0])):
+            return opening
+        firsts = self._saying[self._wanted[0]]
+        unsure = [place for place in firsts if self._known[place].follows == UNKNOWN_PREDECESSOR]
+        path = self._longest_path(0, unsure)
+        return path if len(path) >= SHORTEST_HISTORY else {}
 
     def _is_convincing(self, path: Matches, start: int) -> bool:
         if not path:
@@ -145,6 +157,8 @@ class _Alignment:
             return len(path) >= CONVINCING_HISTORY and is_recent
         if len(path) < SHORTEST_HISTORY:
             return first == last == self._latest == 0  # a chat whose first message went alone
+        if self._sends_history:
+            return True
         covers_context = len(path) >= self._context and (first == 0 or is_recent)
         return covers_context or last == self._latest or len(path) >= CONVINCING_HISTORY
 
@@ -168,17 +182,17 @@ class _Alignment:
         """Messages that may well be forgotten ones sent again, with the replies that they had."""
         found: Matches = {}
         used, context = set(matches.values()), self._context
-        # After a history that lines up, the last exchange is surely new.
-        doubtful = context if context - 1 in matches else len(self._sent)
-        for n in range(doubtful):
+        for n in range(len(self._sent)):
             if n in matches or n in found:
                 continue
+            # A last exchange that follows on from where a message was forgotten was said again.
+            passed = min(used) if n >= context and context - 1 in matches else 0
             firsts = [
                 place
                 for place in self._saying[self._wanted[n]]
-                if self._known[place].unsaid and place not in used
+                if self._known[place].unsaid and place not in used and place >= passed
                 if n <= context
                 or self._known[self._parents[place]].fingerprint == self._wanted[n - 1]
             ]
-            found |= {m: p for m, p in self._longest_path(n, firsts).items() if m < doubtful}
+            found |= self._longest_path(n, firsts)
         return found

@@ -12,7 +12,7 @@ from slowwave.replies import Published
 from slowwave.requests import PROMPT_ROLES, Message, Publish, generated_id
 from slowwave_worker.domain import resend
 from slowwave_worker.domain.clock import Clock, refuse_future
-from slowwave_worker.domain.identity import fingerprint
+from slowwave_worker.domain.identity import fingerprint, text_as_sent
 from slowwave_worker.domain.ids import turn_id
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.resend import Known, Sent
@@ -20,10 +20,11 @@ from slowwave_worker.domain.turn import Turn
 from slowwave_worker.errors import BacklogFull, Conflict, Contended
 from slowwave_worker.language.redaction import redact, redact_json
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.redis.database import FULL_SHARE, Database, RedisFull, Transaction
+from slowwave_worker.storage.migration.redaction import as_formerly_redacted
+from slowwave_worker.storage.redis.database import Database, RedisFull, Transaction
 from slowwave_worker.storage.redis.index_queue import IndexQueue, Queued
 from slowwave_worker.storage.redis.metrics import Metrics
-from slowwave_worker.storage.redis.sessions import REMEMBERED_TURNS, Session, Sessions
+from slowwave_worker.storage.redis.sessions import Session, Sessions
 
 ONE_USERS_SHARE = 0.5  # of the backlog, so that during an import everyone else can publish
 BACKLOG_SHARE_OF_REDIS = 0.25  # queued turns take about twice their size, and sessions need room
@@ -37,11 +38,8 @@ class Incoming(NamedTuple):
     session_id: str
     request_id: str
     turns: list[Turn]
+    sent: list[Sent]
     had_secrets: bool
-
-    @property
-    def sent(self) -> list[Sent]:
-        return [Sent(t.message_id, t.fingerprint, t.role == "user") for t in self.turns]
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class Publisher:
 
     def _refuse_if_full(self, owner: Owner) -> None:
         memory, size = self.database.memory(), self.queue.size(owner.key)
-        if memory.share >= FULL_SHARE:
+        if memory.is_full:
             raise RedisFull
         most_bytes = self.settings.backlog_bytes
         if memory.limit:
@@ -84,7 +82,20 @@ class Publisher:
         said = [message for message in request.messages if message.role not in PROMPT_ROLES]
         turns = [self._as_turn(owner, request.session_id, message, now) for message in said]
         safe = [*map(_redacted, turns)] if self.settings.redact else turns
-        return Incoming(owner, request.session_id, request_id, safe, had_secrets=safe != turns)
+        sent = [*map(self._as_sent, said, safe)]
+        known = [replace(t, fingerprint=s.fingerprints[0]) for t, s in zip(safe, sent, strict=True)]
+        return Incoming(owner, request.session_id, request_id, known, sent, safe != turns)
+
+    def _as_sent(self, message: Message, safe: Turn) -> Sent:
+        whole = text_as_sent(message)
+        kept = redact(whole) if self.settings.redact and whole != safe.text else whole
+        forms = [
+            (safe.name, kept),
+            (message.name, whole),
+            (message.name, as_formerly_redacted(whole)),
+        ]
+        fingerprints = (fingerprint(safe.role, name, text) for name, text in dict.fromkeys(forms))
+        return Sent(safe.message_id, tuple(fingerprints), by_user=safe.role == "user")
 
     def _as_turn(self, owner: Owner, session_id: str, message: Message, now: datetime) -> Turn:
         importance = message.importance
@@ -104,15 +115,14 @@ class Publisher:
             importance_given=importance is not None,
             metadata=message.metadata,
             tool_calls=len(message.tool_calls or ()),
-            fingerprint=fingerprint(message),
             arrived=now.timestamp(),
         )
 
     def read_session(self, requests: Sequence[Incoming]) -> Session:
         """As much of one session as is needed to admit these requests."""
         ids = [turn.message_id for request in requests for turn in request.turns]
-        latest = max(resend.messages_needed(r.sent, REMEMBERED_TURNS) for r in requests)
-        return self.sessions.read(requests[0].owner, requests[0].session_id, ids, latest)
+        whole = any(message.is_anonymous for request in requests for message in request.sent)
+        return self.sessions.read(requests[0].owner, requests[0].session_id, ids, whole=whole)
 
     def save(self, transaction: Transaction, session: Session, items: Sequence[Queued]) -> None:
         if items:
@@ -127,7 +137,7 @@ def _redacted(turn: Turn) -> Turn:
 
 def admit(session: Session, incoming: Incoming) -> tuple[Published, list[Queued]]:
     """Append the request's new turns to the session. After a `Conflict` it is as it was."""
-    sent = incoming.sent
+    sent = list(incoming.sent)
     repeated = _repeated(sent, session.known)
     new: list[Turn] = []
     for place, turn in enumerate(incoming.turns):
@@ -137,8 +147,10 @@ def admit(session: Session, incoming: Incoming) -> tuple[Published, list[Queued]
             sent[place] = sent[place]._replace(turn_id=new[-1].id)
             session.append(new[-1])
 
-    items = [Queued(turn, incoming.request_id) for turn in new]
-    if items and _store_may_know_more(sent):
+    aliases = {message.turn_id: message.fingerprints[1:] for message in sent}
+    items = [Queued(turn, incoming.request_id, aliases=aliases[turn.id]) for turn in new]
+    # Redis forgets a session and the store does not, so the worker may have to align it again.
+    if any(message.is_anonymous and message.turn_id for message in sent):
         items[0] = replace(items[0], sent=tuple(sent))
     duplicates = [known.message_id for known in repeated if known]
     return Published(accepted=[turn.message_id for turn in new], duplicates=duplicates), items
@@ -149,10 +161,10 @@ def _repeated(sent: Sequence[Sent], known: Sequence[Known]) -> list[Known | None
     repeated, earlier = resend.align(sent, known), dict[str, Known]()
     for place, message in enumerate(sent):
         match = repeated[place] = repeated[place] or earlier.get(message.message_id)
-        if match and match.fingerprint != message.fingerprint:
+        if match and match.fingerprint not in message.fingerprints:
             cause = f"{message.message_id!r} is already in use, with other content"
             raise Conflict("messages.id", cause)
-        earlier[message.message_id] = match or Known(message.message_id, message.fingerprint)
+        earlier[message.message_id] = match or Known(message.message_id, message.fingerprints[0])
     return repeated
 
 
@@ -171,10 +183,3 @@ def _placed(turn: Turn, session: Session, follows: str | None) -> Turn:
         arrived=max(turn.arrived, session.arrived),
         not_before=before if stepped_back else None,
     )
-
-
-def _store_may_know_more(sent: Sequence[Sent]) -> bool:
-    """Redis forgets a session, and the store does not. Only a history that lined up is certain."""
-    context = resend.context_length(sent)
-    lined_up = context > 0 and not any(message.turn_id for message in sent[:context])
-    return not lined_up and any(message.is_anonymous and message.turn_id for message in sent)

@@ -27,29 +27,37 @@ def message_key(turn: Earlier) -> tuple[str, str]:
 
 
 def look_up(stored: Repository, items: Sequence[Queued]) -> list[Earlier]:
-    """The stored turns that any of these could repeat."""
-    fingerprints = [(i.turn.session_id, m.fingerprint) for i in items for m in i.sent if m.turn_id]
-    return stored.turns_like((source for i in items for source in i.turn.sources), fingerprints)
+    """The stored turns that any of these could repeat, or were sent after."""
+    messages = [
+        (i.turn.session_id, id) for i in items for id in (i.turn.message_id, i.turn.follows) if id
+    ]
+    new = [(item.turn.session_id, m) for item in items for m in item.sent if m.turn_id]
+    fingerprints = [(session_id, each) for session_id, m in new for each in m.fingerprints]
+    return stored.turns_like(messages, fingerprints)
 
 
 def first_in_doubt(items: Sequence[Queued], found: Sequence[Earlier]) -> int | None:
-    """The place of the first request that may repeat something which the API could not see."""
+    """The place of the first request that the API may have aligned without knowing enough."""
     saying: dict[tuple[str, int], list[Earlier]] = defaultdict(list)
     for turn in found:
         saying[turn.sources[0].session_id, turn.fingerprint].append(turn)
+    here = {message_key(turn) for turn in (*found, *(item.turn for item in items))}
     for place, item in enumerate(items):
-        own = {message.turn_id for message in item.sent}
-        alike = (
-            t for m in item.sent for t in saying.get((item.turn.session_id, m.fingerprint), ())
-        )
-        if any(turn.id not in own and _was_hidden(turn, item.turn) for turn in alike):
+        session_id, own = item.turn.session_id, {message.turn_id for message in item.sent}
+        marks = (each for m in item.sent if m.turn_id for each in m.fingerprints)
+        alike = (turn for each in marks for turn in saying.get((session_id, each), ()))
+        # Redis may know the message before it by an id that was then dropped as a repeat.
+        is_adrift = item.turn.follows and (session_id, item.turn.follows) not in here
+        if item.sent and (
+            is_adrift or any(t.id not in own and _was_hidden(t, item.turn) for t in alike)
+        ):
             return place
-        saying[item.turn.session_id, item.turn.fingerprint].append(item.turn)
+        saying[session_id, item.turn.fingerprint].append(item.turn)
     return None
 
 
 def _was_hidden(earlier: Earlier, queued: Turn) -> bool:
-    """Redis knows nothing of forgetting, of an earlier run, or of the start of a long one."""
+    """Redis may not know of its forgetting, of an earlier run, or of a long one's start."""
     distance = abs(position_of(queued.id) - position_of(earlier.id))
     return Known.of(earlier).unsaid or distance >= REMEMBERED_TURNS
 
@@ -69,7 +77,7 @@ def realign(stored: Repository, first: Queued) -> Realigned:
 
     realigned, previous = Realigned({}, {}), None
     for message, match in zip(first.sent, resend.align(first.sent, known), strict=True):
-        if message.turn_id and match and match.fingerprint == message.fingerprint:
+        if message.turn_id and match and match.fingerprint in message.fingerprints:
             realigned.repeats[message.turn_id] = by_message_id[match.message_id]
         elif message.turn_id and previous:
             realigned.follows[message.turn_id] = previous.message_id

@@ -73,7 +73,7 @@ class Indexer:
 
     def _step(self, job: Job, progress: Progress) -> None:
         # After repeated failures, go one at a time to find the turn at fault.
-        most = 1 if progress.failures >= TRIES_AS_A_BATCH else STEP_TURNS
+        most = 1 if progress.suspects else STEP_TURNS
         items = self.queue.peek(job.owner_key, most, STEP_BYTES)
         items = items[: _fitting([item.turn.text for item in items])]
         stored = self.store.of(job.owner_key)
@@ -92,8 +92,10 @@ class Indexer:
             self.sessions.replace_in_buffers(repeats)
             changed = [id for id in {first.turn.id, *follows} if id not in repeats]
             kept = [
-                Queued(replace(turn, follows=follows.get(turn.id, turn.follows)), first.request_id)
-                for turn in (item.turn for item in self.queue.get(job.owner_key, changed))
+                replace(
+                    i, turn=replace(i.turn, follows=follows.get(i.turn.id, i.turn.follows)), sent=()
+                )
+                for i in self.queue.get(job.owner_key, changed)
             ]
             with job.lease.transaction() as transaction:
                 self.queue.remove(transaction, job.owner_key, repeats)
@@ -114,7 +116,8 @@ class Indexer:
         conflicts = [
             item
             for item, first in pairs
-            if isinstance(first, Turn) and first.fingerprint != item.turn.fingerprint
+            if isinstance(first, Turn)
+            and first.fingerprint not in (item.turn.fingerprint, *item.aliases)
         ]
 
         new, which = _annotated(self.store.of(job.owner_key), new), ALL
@@ -135,6 +138,10 @@ class Indexer:
                     )
         with job.lease.transaction() as transaction:
             self.queue.remove(transaction, job.owner_key, [item.turn.id for item in items])
+            if progress.suspects > 1:
+                self.queue.set_progress(
+                    transaction, job.owner_key, Progress(suspects=progress.suspects - 1)
+                )
             self.distil_queue.add(transaction, indexed, not_before=self._import_ends(job, items))
             for item in conflicts:
                 self._park(transaction, item, "its id is already in use, with other content")
@@ -190,13 +197,16 @@ class Indexer:
         failures = progress.failures + 1
         with job.lease.transaction() as transaction:
             if failures < TRIES:
-                failed = replace(progress, failures=failures)
+                suspects = progress.suspects
+                if failures == TRIES_AS_A_BATCH and not suspects:
+                    suspects = min(self.queue.size(job.owner_key).owners_turns, STEP_TURNS)
+                failed = replace(progress, failures=failures, suspects=suspects)
                 self.queue.set_progress(transaction, job.owner_key, failed)
                 job.postpone(transaction, backoff_s(self.settings.retry_s / 4, failures))
                 return
             retry_at = self.clock() + timedelta(seconds=self.settings.parked_retry_s)
             first = self.queue.peek(job.owner_key, 1, STEP_BYTES)
-            self.queue.remove(transaction, job.owner_key, [item.turn.id for item in first])
+            self.queue.withdraw(transaction, job.owner_key, [item.turn.id for item in first])
             for item in first:
                 self._park(transaction, item, reason, retry_at)
             job.postpone(transaction, 0)

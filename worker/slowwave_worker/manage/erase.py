@@ -107,7 +107,7 @@ class Eraser:
 
     def _dequeue(self, transaction: Transaction, owner_key: str, turns: Sequence[Turn]) -> None:
         """An index job may have read them already, so it loses its lease."""
-        self.index_queue.remove(transaction, owner_key, [turn.id for turn in turns])
+        self.index_queue.withdraw(transaction, owner_key, [turn.id for turn in turns])
         self.index_queue.jobs.revoke(transaction, owner_key)
 
 

@@ -49,7 +49,9 @@ class Forgetter:
         yield (retraction := Retraction(work, self.encoder, now))
         _forget_names(work)
         reworded, again = work.reworded(), only(Turn, work.get(retraction.to_distil))
-        self.sessions.replace_in_buffers({id: new for id, new in reworded.items() if new})
+        replacements = {id: new for id, new in reworded.items() if new}
+        self.sessions.mark_unsaid(replacements.values())
+        self.sessions.replace_in_buffers(replacements)
         self._void_answers(work, reworded)
         self.needs_compaction.set("erasure")
         work.commit()

@@ -76,7 +76,8 @@ class Restorer:
         with self.store.writing(owner.key) as work:
             taken = self.store.owner_keys_of(ids)
             sources = [source for record in records for source in record.sources]
-            here = {message_key(turn) for turn in work.stored.turns_like(sources)}
+            found = work.stored.turns_like((s.session_id, s.message_id) for s in sources)
+            here = {message_key(turn) for turn in found}
             # Whatever rests on a turn that is here has been kept, corrected or forgotten here.
             known = {s.turn_id for s in sources if (s.session_id, s.message_id) in here}
             absent = [record for record in records if record.id not in taken]

@@ -4,8 +4,9 @@ from contextlib import AbstractContextManager, closing
 from urllib.parse import urlsplit
 
 from qdrant_client import QdrantClient
-from redis import Redis
+from redis import ConnectionPool, Redis
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
 from redis.retry import Retry
 
 from slowwave_worker.errors import Misconfigured
@@ -24,19 +25,20 @@ def _required(value: str | None, name: str) -> str:
 
 
 def redis_database(settings: Settings) -> AbstractContextManager[Database]:
+    usual = {
+        "socket_timeout": settings.store_timeout_s,
+        "socket_connect_timeout": settings.store_timeout_s,
+        "max_connections": 1000,
+    }
+    # Replies are read in this one form, whatever the URL asks for.
+    fixed = {"decode_responses": True, "protocol": 2, "retry": Retry(NoBackoff(), 0)}
     try:
-        client = Redis.from_url(
-            _required(settings.redis_url, "REDIS_URL"),
-            decode_responses=True,
-            protocol=2,
-            socket_timeout=settings.store_timeout_s,
-            socket_connect_timeout=settings.store_timeout_s,
-            retry=Retry(NoBackoff(), 0),
-            max_connections=1000,
-        )
-    except ValueError as error:
+        given = parse_url(_required(settings.redis_url, "REDIS_URL"))  # type: ignore[no-untyped-call]
+        pool = ConnectionPool(**usual | given | fixed)
+        pool.connection_class(**pool.connection_kwargs)  # refuses an option that it does not know
+    except (ValueError, TypeError) as error:
         raise Misconfigured(f"REDIS_URL: {error}") from None
-    return closing(Database(client))
+    return closing(Database(Redis.from_pool(pool)))
 
 
 def qdrant_client(settings: Settings) -> AbstractContextManager[QdrantClient]:

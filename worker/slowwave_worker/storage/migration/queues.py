@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import msgspec
 
 from slowwave_worker.domain.record import only
-from slowwave_worker.domain.resend import Known, Sent
+from slowwave_worker.domain.resend import UNKNOWN_PREDECESSOR, Known, Sent
 from slowwave_worker.domain.segment import Waiting
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.storage.migration.records import record_from, upgraded, upgraded_parked
@@ -94,12 +94,11 @@ class QueueMigration:
         # With nothing buffered its id is not known, and it is left to the store, as if expired.
         if run and (buffered := only(Turn, map(record_from, buffer))):
             last = buffered[-1]
-            session = self.sessions.read(last.owner, last.session_id, [], latest=0)
+            session = self.sessions.read(last.owner, last.session_id, [], whole=False)
             if not session.length:
                 session.run, session.length, session.arrived = int(run), int(length), last.arrived
-                fingerprints = {turn.message_id: turn.fingerprint for turn in buffered}
                 steps = (step.partition(" ") for step in trail)
-                known = [Known(id, fingerprints.get(id, int(mark))) for mark, _, id in steps]
+                known = [Known(id, int(mark), UNKNOWN_PREDECESSOR) for mark, _, id in steps]
                 self.sessions.write(transaction, session, known, buffered)
         transaction.add("DEL", key, trail_key, f"{key}:buffer")
 
@@ -121,4 +120,4 @@ class QueueMigration:
 
 
 def _sent(turns: list[Turn]) -> tuple[Sent, ...]:
-    return tuple(Sent(t.message_id, t.fingerprint, t.role == "user", t.id) for t in turns)
+    return tuple(Sent(t.message_id, (t.fingerprint,), t.role == "user", t.id) for t in turns)

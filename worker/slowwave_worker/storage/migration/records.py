@@ -4,14 +4,14 @@ from typing import Any
 
 import msgspec
 
-from slowwave_worker.domain.identity import fingerprint_of_text
-from slowwave_worker.domain.ids import hash63
+from slowwave_worker.domain.identity import fingerprint
 from slowwave_worker.domain.record import Stored
+from slowwave_worker.domain.resend import UNKNOWN_PREDECESSOR
 
 Fields = dict[str, Any]
 
 RENAMED = {"shelved_at": "made_dormant_at", "dormant_at": "dormant_since", "passing": "temporary"}
-SCRUBBED, REDACTED = "[…]", "[redacted]"
+SCRUBBED = "[…]"
 
 
 def upgraded(old: Fields) -> Fields:
@@ -23,6 +23,8 @@ def upgraded(old: Fields) -> Fields:
     ]
     if restored_at := old.get("restored_at"):
         new["restorations"] = [{"at": restored_at}]
+    if old["kind"] == "turn":
+        new["follows"] = UNKNOWN_PREDECESSOR
     if old.get("forgotten"):
         return new | {"is": "tombstone"}
     if old["kind"] != "turn":
@@ -35,19 +37,11 @@ def upgraded(old: Fields) -> Fields:
         "message_id": own["message_id"],
         "undated": own.get("undated", False),
         "edited": edited and not _is_as_sent(old),
-        "fingerprint": _fingerprint(old),
     }
 
 
 def _is_as_sent(turn: Fields) -> bool:
-    return turn.get("fingerprint") == hash63(turn["role"], turn.get("name", ""), turn["text"])
-
-
-def _fingerprint(turn: Fields) -> int:
-    """With redaction off, secrets used to count towards it."""
-    if _is_as_sent(turn) and REDACTED not in turn["text"]:
-        return fingerprint_of_text(turn["role"], turn.get("name"), turn["text"])
-    return int(turn.get("fingerprint", 0))
+    return turn.get("fingerprint") == fingerprint(turn["role"], turn.get("name", ""), turn["text"])
 
 
 def record_from(entry: str) -> Stored:

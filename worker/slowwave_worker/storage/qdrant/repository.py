@@ -10,7 +10,6 @@ from typing import Any
 
 from qdrant_client import models
 
-from slowwave_worker.domain.base import Source
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import address_of, id_at
 from slowwave_worker.domain.policy import Policy
@@ -107,10 +106,10 @@ class Repository:
         return self._find([labels.from_message(session_id, message_id)], WITH_TOMBSTONES)
 
     def turns_like(
-        self, sources: Iterable[Source], fingerprints: Iterable[tuple[str, int]] = ()
+        self, messages: Iterable[tuple[str, str]], fingerprints: Iterable[tuple[str, int]] = ()
     ) -> list[Turn | Tombstone]:
-        """Turns, forgotten or not, with any of these message ids, or sessions and fingerprints."""
-        wanted = {*map(labels.from_source, sources)}
+        """Turns, forgotten or not, with any of these message ids or fingerprints, by session."""
+        wanted = {labels.from_message(*pair) for pair in messages}
         wanted.update(labels.with_fingerprint(*pair) for pair in fingerprints)
         found = self._find(wanted, (*TURNS, "tombstones"))
         return [record for record in found if record.kind == "turn"]

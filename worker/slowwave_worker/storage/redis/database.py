@@ -33,18 +33,22 @@ class Memory(NamedTuple):
         return self.used / self.limit if self.limit else 0
 
     @property
+    def is_full(self) -> bool:
+        return self.share >= FULL_SHARE
+
+    @property
     def warning(self) -> str | None:
         if self.share < WARNING_SHARE:
             return None
         return (
             f"Redis has used {self.share:.0%} of its maxmemory, and publishing stops at "
-            f"{FULL_SHARE:.0%}: raise it, or add workers"
+            f"{FULL_SHARE:.0%}: raise it"
         )
 
 
 class RedisFull(Unavailable):
     def __init__(self) -> None:
-        super().__init__("redis", "is full: let the workers catch up, or raise its maxmemory")
+        super().__init__("redis", "is full: try again shortly, or raise its maxmemory")
 
 
 @contextmanager

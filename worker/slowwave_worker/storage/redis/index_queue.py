@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from slowwave_worker.domain.resend import Sent
 from slowwave_worker.domain.turn import Turn
@@ -22,12 +23,14 @@ class Queued(msgspec.Struct, frozen=True, omit_defaults=True):
     request_id: str = ""
     # On a request's first new turn: all of its messages, if they must be checked against the store.
     sent: tuple[Sent, ...] = ()
+    aliases: tuple[int, ...] = ()  # other fingerprints that it may be stored under
 
 
 class Progress(msgspec.Struct, frozen=True, omit_defaults=True):
     """How the turns at the front of an owner's queue are getting on."""
 
     failures: int = 0
+    suspects: int = 0  # after a batch kept failing: how many turns are to go one at a time
     turn_id: str = ""  # a turn too long for one step
     next_passage: int = 1  # its first is stored last, with the record
 
@@ -78,6 +81,15 @@ class IndexQueue:
         self.pending.remove(transaction, owner_key, ids)
         transaction.add_many(["put_turns", _turns(owner_key), TOTALS], blanks)
         transaction.add("DEL", _progress(owner_key))
+
+    def withdraw(self, transaction: Transaction, owner_key: str, ids: Sequence[str]) -> None:
+        """Remove turns that were not indexed. The rest of a request is still to be aligned."""
+        gone, carriers = set(ids), list[Queued]()
+        for item in self.get(owner_key, ids):
+            left = [m.turn_id for m in item.sent if m.turn_id and m.turn_id not in gone]
+            carriers += [replace(first, sent=item.sent) for first in self.get(owner_key, left)[:1]]
+        self.remove(transaction, owner_key, ids)
+        self.put(transaction, owner_key, carriers)
 
     def peek(self, owner_key: str, most: int, most_bytes: int) -> list[Queued]:
         order = self.pending.key(owner_key)

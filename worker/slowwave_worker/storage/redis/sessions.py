@@ -1,6 +1,6 @@
 """What Redis remembers of a live session: its recent messages, and its buffer. It all expires."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -16,7 +16,8 @@ from slowwave_worker.errors import Contended
 from slowwave_worker.storage.redis.database import Database, Transaction, encode
 
 REMEMBERED_TURNS = limits.MESSAGES_PER_REQUEST
-PARTS = ("", ":messages", ":buffer")
+PREFIX = "slowwave:chat:"
+PARTS = ("", ":messages", ":buffer", ":unsaid")
 
 decode_turn = msgspec.json.Decoder(Turn).decode
 decode_known = msgspec.json.Decoder(Known).decode
@@ -43,7 +44,7 @@ class Session:
 
 
 def _key(owner: Owner, session_id: str) -> str:
-    return f"slowwave:chat:{owner.key}:{digest(session_id)}"
+    return f"{PREFIX}{owner.key}:{digest(session_id)}"
 
 
 def _keys_of(owner: Owner) -> str:
@@ -56,12 +57,14 @@ class Sessions:
         self._buffer_turns = buffer_turns
         self._lifetime_s = max(1, int(lifetime.total_seconds()))
 
-    def read(self, owner: Owner, session_id: str, ids: Sequence[str], latest: int) -> Session:
+    def read(self, owner: Owner, session_id: str, ids: Sequence[str], *, whole: bool) -> Session:
+        """Its messages with these ids and, if `whole`, all that are remembered."""
         key, id_fields = _key(owner, session_id), [f"#{id}" for id in ids]
-        (run, length, arrived, said_at, *fingerprints), entries = self._database.read_many(
+        (run, length, arrived, said_at, *fingerprints), entries, unsaid = self._database.read_many(
             [
                 ("HMGET", key, "run", "length", "arrived", "said_at", *id_fields),
-                ("LRANGE", f"{key}:messages", -max(latest, 1), -1),
+                ("LRANGE", f"{key}:messages", 0 if whole else -1, -1),
+                ("SMEMBERS", f"{key}:unsaid"),
             ]
         )
         recent = [decode_known(entry) for entry in entries]
@@ -73,7 +76,9 @@ class Sessions:
             key=key,
             run=int(run or new_run()),
             length=int(length or 0),
-            known=older + recent,
+            known=[
+                m._replace(unsaid=True) if m.message_id in unsaid else m for m in older + recent
+            ],
             arrived=float(arrived or 0),
             said_at=datetime.fromisoformat(said_at) if said_at else None,
         )
@@ -136,6 +141,25 @@ class Sessions:
                     copy = encode(new) if isinstance(new, Turn) else ""
                     transaction.add("LSET", f"{key}:buffer", place, copy)
             transaction.add("LREM", f"{key}:buffer", 0, "")
+
+    def mark_unsaid(self, records: Iterable[Stored]) -> None:
+        """Note which turns were forgotten or corrected, so that sending them again adds nothing."""
+        with self._database.transaction() as transaction:
+            for turn in (record for record in records if record.kind == "turn"):
+                [source] = turn.sources
+                key = f"{_key(turn.owner, source.session_id)}:unsaid"
+                transaction.add("SADD", key, source.message_id)
+                transaction.add("EXPIRE", key, self._lifetime_s)
+
+    def evict_idlest(self) -> None:
+        """Let the idler half expire now, for a Redis that is full. The store has all of them."""
+        keys = [
+            key.removesuffix(":messages") for key in self._database.keys_like(f"{PREFIX}*:messages")
+        ]
+        left_ms = self._database.read_many(("PTTL", key) for key in keys)
+        idlest = sorted(zip(left_ms, keys, strict=True))[: len(keys) // 2]
+        with self._database.transaction() as transaction:
+            transaction.add_many(["DEL"], (key + part for _, key in idlest for part in PARTS))
 
     def erase(self, transaction: Transaction, owner: Owner) -> None:
         keys = self._database.read("ZRANGE", _keys_of(owner), 0, -1)

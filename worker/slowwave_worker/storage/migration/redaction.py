@@ -1,7 +1,7 @@
-"""What a fingerprint leaves out, so that it cannot be used to guess a secret.
+"""Format 1's redactor. Do not improve it: format 1's fingerprints are of the text that it left.
 
-Do not improve these patterns: stored fingerprints rest on every character of them. What is kept
-out of stored text is decided by `language/redaction`, which is free to change.
+They cannot be converted, because the secrets are gone, and a tombstone has no text at all. So an
+arriving message is also looked for under the fingerprint that format 1 would have given it.
 """
 
 import re
@@ -91,7 +91,7 @@ def _unless_just_a_number(match: re.Match[str]) -> str:
     return match[0] if luhn % 10 else MARK
 
 
-def masked(text: str) -> str:
+def as_formerly_redacted(text: str) -> str:
     if not SUSPECT.search(text):
         return text
     text = VENDOR_KEY.sub(MARK, PRIVATE_KEY.sub(MARK, text))
