@@ -126,7 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, request):
         if self.path.endswith("/embeddings"):
             return self.server.embed(request["input"])
-        if request["messages"][0]["content"] == compare.INSTRUCTIONS:
+        if "messages" in request and request["messages"][0]["content"] == compare.INSTRUCTIONS:
             self.server.comparisons.append(request)
             reply = self.server.compare(request)
             return reply if isinstance(reply, Raw) else completion(reply)
