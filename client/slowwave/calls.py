@@ -236,6 +236,11 @@ def parked(user_id: str | None = None) -> Call[replies.ParkedWork]:
     return _call("GET", "parked", replies.ParkedWork, requests.ForUser, **locals())
 
 
+def rejections(user_id: str) -> Call[replies.Rejections]:
+    """What code lately refused of the model's answers about a user, and why. Newest first."""
+    return _call("GET", "rejections", replies.Rejections, requests.OfUser, **locals())
+
+
 def discard(parked_id: str) -> Call[replies.Done]:
     """Throw away one piece of parked work."""
     return _call("DELETE", _at("parked", parked_id), replies.Done)

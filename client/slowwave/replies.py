@@ -213,11 +213,25 @@ class ParkedWork(Reply):
     parked: list[Parked]
 
 
+class Rejection(Reply):
+    at: datetime
+    reason: str
+    detail: str = Field(description="The reason, in words.")
+    text: str
+    quote: str = Field(description="As the model gave it.")
+    kept: bool = Field(description="Whether the statement was stored, less the part at fault.")
+
+
+class Rejections(Reply):
+    rejections: list[Rejection]
+
+
 class ModelUse(Reply):
     calls: int
     failures: int
     prompt_tokens: int
     completion_tokens: int
+    rejections: dict[str, int] = Field({}, description="What code refused, counted by reason.")
     paused: str | None = Field(description="Why distillation is paused, if it is.")
     last_error: str | None
 

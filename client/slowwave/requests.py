@@ -160,6 +160,12 @@ class InboxEntry(Publish):
     tenant: Tenant = "default"
 
 
+class OfUser(Request):
+    model_config = _example(user_id="ada")
+
+    user_id: Id
+
+
 class ForUser(Request):
     """Without `user_id`, the call covers the whole tenant."""
 

@@ -1,10 +1,12 @@
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
 from slowwave_worker.storage.redis.private import free_port
+from tests.support.model import item
 
 
 def test_help_loads_nothing_heavy():
@@ -92,3 +94,14 @@ def test_export_and_restore_go_through_a_file(cli, memory, tmp_path):
 def test_ordinary_mistakes_get_a_line_and_an_exit_code(cli, command, environment, code, cause):
     done = cli(*command.split(), **environment)
     assert (done.returncode, cause in done.stderr) == (code, True)
+
+
+def test_distil_shows_the_request_the_answer_and_the_verdicts(cli, model, tmp_path):
+    said = "I play the oboe. My password is Xk9!mPq2"
+    (chat := tmp_path / "chat.json").write_text(json.dumps([{"role": "user", "content": said}]))
+    model.says(item("Plays the oboe."), item("Owns a \x1b[2Jyacht.", quote="my yacht"))
+    shown = cli("distil", chat, **model.environment).stdout
+    asked, kept, rejected = re.split(r"\nKept|\nRejected", shown)
+    assert ('1 user: "I play the oboe.' in asked, "Xk9" in asked) == (True, False)
+    assert ("Plays the oboe." in kept, "yacht" in kept, "\x1b" in shown) == (True, False, False)
+    assert "its quote is not in the chat" in rejected

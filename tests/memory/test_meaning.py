@@ -16,7 +16,7 @@ def test_prompts_and_recalled_memories_are_not_stored_again(either, model):
         {"role": "user", "content": "I keep bees"},
     )
     model.says(
-        item("I keep bees", "keeps", "bees", turns=[1, 2]),
+        item("I keep bees", "keeps", "bees", quote="I keep bees"),
         summary="They talked about the bees, this morning.",
     )
     for _ in range(30):
@@ -38,7 +38,9 @@ def test_the_assistants_words_are_not_the_users(either, model):
 
 
 def test_quoted_text_is_not_the_users(either, model):
-    model.says(item("The user is diabetic.", "health", "diabetic", kind="constraint"))
+    model.says(
+        item("The user is diabetic.", "health", "diabetic", kind="constraint", quote="I'm diabetic")
+    )
     either.hear("My landlord wrote: 'I'm diabetic and I retire in June.' How do I reply?")
     assert either.profile() == []
 
@@ -63,13 +65,12 @@ def test_a_contradiction_keeps_the_later_and_remembers_the_earlier(either, model
     assert either.profile(as_of="2025-01-01") == []
 
 
-@pytest.mark.parametrize("attribute", ["choir", "occupation"])
-def test_unrelated_facts_do_not_retire_each_other(either, model, attribute):
+def test_unrelated_facts_do_not_retire_each_other(either, model):
     job, choir = "I'm a pharmacist at Tollbridge Clinic.", "I run Tollbridge Clinic's choir."
     model.says(item(job, "occupation", "pharmacist", single=True))
     either.hear(job)
     model.script = lambda r: answer(
-        item(choir, attribute, "choir", single=True, replaces=[known_in(r)[job]])
+        item(choir, "choir", "choir", known=[{"number": known_in(r)[job], "now": "changed"}])
     )
     either.hear(choir)
     assert sorted(either.profile()) == sorted([job, choir])
@@ -104,29 +105,6 @@ def test_keywords_match_in_other_scripts(memory):
     for text in ("我明天要去北京开会。", "我的鹦鹉叫糯米团，最爱吃葵花籽。", "The parrot is loud."):
         memory.hear(text)
     assert "糯米团" in memory.recalled("糯米团")[0]
-
-
-def test_memories_keep_their_language(llm, model):
-    italian = item("Fa ceramica a Lecce ogni giovedì.", "hobby", "ceramica")
-    model.says(item("Does pottery in Lecce every Thursday.", "hobby", "pottery"), italian)
-    llm.hear("Ogni giovedì faccio ceramica a Lecce.")
-    assert llm.profile() == [italian["text"]]
-
-
-@pytest.mark.parametrize(
-    "invented",
-    [
-        item("Has a dog called Max.", "pet", "dog"),
-        item("Runs 40 km on Sundays.", "runs", "40 km"),
-        item("Runs on Sundays with Petra.", "runs", "Sundays"),
-        item("Runs 12 km on Sundays.", "runs", "12 km", turns=[2]),
-        item("Runs 12 km on Sundays.", "runs", "12 km", turns=[0, 99]),
-    ],
-)
-def test_what_no_cited_turn_supports_is_not_stored(llm, model, invented):
-    model.says(invented, summary="Noted.")
-    llm.hear("I run 12 km on Sundays", "ok thanks")
-    assert llm.distilled() == []
 
 
 def test_small_talk_costs_no_call_and_never_comes_back(either, model):
@@ -235,10 +213,3 @@ def test_a_merged_statement_keeps_the_wording_that_goes_with_its_date(memory):
 def test_one_turn_cannot_flood_the_profile(memory):
     memory.hear(" ".join(f"I like tune {n}." for n in range(3000)) + " I'm allergic to sesame.")
     assert (len(memory.profile()), memory.only("constraint").value) == (100, "sesame")
-
-
-def test_a_models_question_is_dropped_and_its_allergy_is_a_constraint(llm, model):
-    allergy, question = "I'm allergic to sesame.", "Where could I eat tonight?"
-    model.says(item(f"{allergy} {question}", kind="preference"), item(question, kind="preference"))
-    llm.hear(f"{allergy} {question}")
-    assert [(m.kind, m.text) for m in llm.distilled()] == [("constraint", allergy)]

@@ -33,7 +33,7 @@ def test_only_a_valid_empty_answer_means_nothing_to_remember(llm, model):
         "",
         None,
         OBOE[:40],
-        completion(OBOE, "length"),
+        completion(OBOE[:60], "length"),
         '{"facts": []}',
         Raw(200, {"choices": []}),
         Raw(400),

@@ -5,14 +5,20 @@ import json
 import re
 import threading
 from contextlib import suppress
+from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from slowwave_worker.distil.model import compare
+from slowwave_worker.distil.model.prompt import CONSTRAINT_QUESTION, SECOND_ASK
+from slowwave_worker.language.text import sentences, terms
 
 TURN = re.compile(r'^(\d+) ([^":\n]+): (".*")$', re.MULTILINE)
-KNOWN = re.compile(r'^(\d+) "[^"]*" (".*")$', re.MULTILINE)
+KNOWN = re.compile(r'^(\d+) "(?:[^"\\]|\\.)*" \S+ (".*")$', re.MULTILINE)
 PAIR = re.compile(r'^(\d+) [^"]*A (".*") B (".*")$', re.MULTILINE)
+DAY = re.compile(r"^Chat on \w+ (\d{4}-\d\d-\d\d):$", re.MULTILINE)
+SHORT_ANSWER_WORDS = 3
+OWN_KINDS = {"constraint": "instruction", "context": "action"}
 
 
 class Raw(NamedTuple):
@@ -24,20 +30,60 @@ class Raw(NamedTuple):
 
 
 def item(text, attribute="", value="", *, kind="fact", turns=(1,), subject="user", **more):
-    usual = {
-        "negated": False,
-        "single": False,
-        "days": None,
-        "importance": 0.6,
-        "replaces": [],
-        "cites": [],
-    }
+    """One memory. Unless `quote` is given, the server takes one from the first turn cited.
+
+    `negated`, `single`, `days`, `replaces` and `cites` are short for the fields that say so.
+    """
     named = {"text": text, "kind": kind, "subject": subject, "attribute": attribute, "value": value}
-    return {"turns": list(turns), **named, **usual, **more}
+    return {"turns": list(turns), **named, **more}
 
 
-def answer(*memories, summary=None):
-    return json.dumps({"memories": memories, "summary": summary})
+def _in_full(short, request):
+    if not (isinstance(short, dict) and "turns" in short):
+        return short
+    given, said = dict(short), {n: text for n, _, text in turns_in(request)}
+    turn = next(iter(given.pop("turns")), 0)
+    wanted = terms(f"{given.get('text')} {given.get('value')}")
+    quote = max(sentences(said.get(turn, "")), key=lambda s: len(terms(s) & wanted), default="")
+    if not terms(quote) & wanted and len(said.get(turn, "").split()) > SHORT_ANSWER_WORDS:
+        quote = given.get("text")  # the turn does not say it, so the quote is made up
+    holds = {"ended": "negated", "temporary": "days", "single": "single"}
+    links = {"ended": "replaces", "still true": "cites"}
+    full = {
+        "turn": turn,
+        "quote": quote,
+        "holds": next((name for name, short in holds.items() if given.get(short)), "lasting"),
+        "when": None,
+        "known": [{"number": n, "now": now} for now in links for n in given.pop(links[now], ())],
+    }
+    if days := given.get("days"):
+        today = date.fromisoformat(DAY.search(chat_in(request))[1])
+        last = today + timedelta(days - 1)
+        words = " ".join(quote.split()[-2:])
+        full["when"] = {"words": words, "first": str(today), "last": str(last)}
+    if given.get("kind") in OWN_KINDS:
+        given["kind"] = OWN_KINDS[given["kind"]]
+    return full | {name: value for name, value in given.items() if name not in holds.values()}
+
+
+def filled_in(content, request):
+    """The content, with every `item` in it written out as a model would."""
+
+    def fill(found):
+        short, end = json.JSONDecoder().raw_decode(content, found.start())
+        return json.dumps(_in_full(short, request)), end
+
+    while isinstance(content, str) and (found := re.search(r'\{"turns": \[', content)):
+        try:
+            full, end = fill(found)
+        except json.JSONDecodeError:  # cut short on purpose
+            break
+        content = content[: found.start()] + full + content[end:]
+    return content
+
+
+def answer(*memories, summary=None, names=()):
+    return json.dumps({"memories": memories, "names": names, "summary": summary})
 
 
 def completion(content, finish_reason="stop"):
@@ -47,18 +93,23 @@ def completion(content, finish_reason="stop"):
     return Raw(200, {"id": "1", "object": "chat.completion", "choices": [choice], "usage": usage})
 
 
+def chat_in(request):
+    """The message that holds the chat: the last, unless this is a second ask."""
+    asked = [m["content"] for m in request["messages"] if m["role"] == "user"]
+    return asked[-2 if is_second_ask(request) else -1]
+
+
+def is_second_ask(request):
+    return request["messages"][-1]["content"].startswith(SECOND_ASK)
+
+
 def turns_in(request):
     """The number, speaker and text of each turn in a request."""
-    return [
-        (int(n), who, json.loads(text))
-        for n, who, text in TURN.findall(request["messages"][-1]["content"])
-    ]
+    return [(int(n), who, json.loads(text)) for n, who, text in TURN.findall(chat_in(request))]
 
 
 def known_in(request):
-    return {
-        json.loads(text): int(n) for n, text in KNOWN.findall(request["messages"][-1]["content"])
-    }
+    return {json.loads(text): int(n) for n, text in KNOWN.findall(chat_in(request))}
 
 
 def pairs_in(request):
@@ -101,12 +152,14 @@ class ScriptedModel(ThreadingHTTPServer):
     def reset(self):
         self.requests = []
         self.embed = embeddings
+        self.questions = []  # whether constraints are such; `label` answers for each line
+        self.label = lambda line: "rule"
         self.script = lambda request: answer()
         self.comparisons = []  # reconciling's requests, which `compare` answers
         self.compare = lambda request: verdicts(request, lambda *_: "both")
 
-    def says(self, *memories, summary=None):
-        self.script = lambda request: answer(*memories, summary=summary)
+    def says(self, *memories, summary=None, names=()):
+        self.script = lambda request: answer(*memories, summary=summary, names=names)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -126,14 +179,20 @@ class _Handler(BaseHTTPRequestHandler):
     def _reply(self, request):
         if self.path.endswith("/embeddings"):
             return self.server.embed(request["input"])
-        if "messages" in request and request["messages"][0]["content"] == compare.INSTRUCTIONS:
+        instructions = request["messages"][0]["content"] if "messages" in request else None
+        if instructions == compare.INSTRUCTIONS:
             self.server.comparisons.append(request)
             reply = self.server.compare(request)
             return reply if isinstance(reply, Raw) else completion(reply)
+        if instructions == CONSTRAINT_QUESTION:
+            self.server.questions.append(request)
+            lines = enumerate(request["messages"][-1]["content"].splitlines(), 1)
+            return completion(json.dumps({n: self.server.label(line) for n, line in lines}))
         self.server.requests.append(request)
         reply = self.server.script(request)
         if isinstance(reply, Raw):
             return reply
+        reply = filled_in(reply, request)
         if not request.get("stream"):
             return completion(reply)
         chunks = (

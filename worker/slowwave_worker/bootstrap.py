@@ -28,6 +28,7 @@ from slowwave_worker.manage.flush import Flusher
 from slowwave_worker.manage.forget import Forgetter
 from slowwave_worker.manage.keys import KeyManager
 from slowwave_worker.manage.reindex import Reindexer
+from slowwave_worker.manage.rejections import RejectionReader
 from slowwave_worker.manage.replay import Redistiller, Replayer
 from slowwave_worker.manage.restore import Restorer
 from slowwave_worker.manage.status import Monitor
@@ -114,6 +115,7 @@ class Services:
             parking, redis.leases, inbox, to_index, to_distil, flags.model_pause, clock
         )
         self.redistiller = Redistiller(store, database, to_distil, distiller.name, clock)
+        self.rejections = RejectionReader(to_distil.rejections)
         self.exporter = Exporter(store, inbox, to_index, redis.keyring, parking)
         self.restorer = Restorer(store, encoder, to_distil, redis.keyring, parking, clock)
         self.compactor = Compactor(

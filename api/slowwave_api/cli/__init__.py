@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from slowwave_api.cli import admin, memory, running, storage
+from slowwave_api.cli import admin, distil, memory, running, storage
 from slowwave_api.cli.terminal import complain
 
 FAILED, BAD_INPUT, UNREACHABLE, REFUSED = 1, 2, 3, 4
@@ -25,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for commands in (running, memory, admin, storage):
+for commands in (running, memory, admin, distil, storage):
     app.add_typer(commands.app)
 
 

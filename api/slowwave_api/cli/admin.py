@@ -72,6 +72,16 @@ def parked(
 
 
 @app.command()
+def rejections(user: options.User, json: Json = False, data: Data = None) -> None:
+    """List what code lately refused of the model's answers about a user, and why."""
+    reply = connect(data).rejections(user)
+    if json:
+        return terminal.as_json(reply)
+    rows = ((f"{r.at:%Y-%m-%d %H:%M}", r.detail, r.quote, r.text) for r in reply.rejections)
+    return terminal.table(("at", "reason", "quote", "text"), rows, empty="Nothing was rejected.")
+
+
+@app.command()
 def replay(user: AnyUser = None, json: Json = False, data: Data = None) -> None:
     """Queue parked work again."""
     reply = connect(data).replay(user)

@@ -62,7 +62,7 @@ def table(
         box=box.SIMPLE_HEAD, show_edge=False, show_header=any(columns), padding=(0, 1, 0, 0)
     )
     for name in columns:
-        wraps = name in ("text", "value", "reason", "detail", "")
+        wraps = name in ("text", "quote", "value", "reason", "detail", "")
         drawn.add_column(name, no_wrap=not wraps, overflow="fold", header_style="dim")
     for row in rows:
         drawn.add_row(*(Text(_cell(value)) for value in row))
@@ -70,6 +70,8 @@ def table(
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, dict):
+        value = ", ".join(f"{name} {count}" for name, count in value.items()) or "-"
     text = f"{value:.2f}" if isinstance(value, float) else plain("" if value is None else value)
     return text if len(text) <= CELL_CHARS else text[:CELL_CHARS] + "…"
 

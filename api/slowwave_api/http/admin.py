@@ -10,7 +10,7 @@ from fastapi import APIRouter, Body, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 
 from slowwave import replies
-from slowwave.requests import ForUser, NewKey, Sweep
+from slowwave.requests import ForUser, NewKey, OfUser, Sweep
 from slowwave_api.http.access import Admin
 from slowwave_api.http.errors import documented
 
@@ -60,6 +60,12 @@ def discard_parked(caller: Admin, id: str) -> replies.Done:
     """Throw away one piece of parked work."""
     caller.services.replayer.discard(caller.tenant, id)
     return replies.Done()
+
+
+@router.get("/rejections")
+def list_rejections(caller: Admin, request: Annotated[OfUser, Query()]) -> replies.Rejections:
+    """What code lately refused of the model's answers about a user, and why. Newest first."""
+    return caller.services.rejections.recent(caller.tenant, request.user_id)
 
 
 @router.post("/keys", status_code=201)

@@ -135,16 +135,23 @@ def publish_file(
     return report
 
 
+def chats(path: Path, warn: Callable[[str], object]) -> Iterator[list[Message]]:
+    def on_bad(bad: Bad) -> None:
+        warn(f"{bad.position}: {bad.cause}")
+
+    for conversation in conversations(values(path, lambda *_: None)):
+        if isinstance(conversation, Bad):
+            on_bad(conversation)
+        else:
+            yield [turn.message for turn in _turns(conversation, on_bad)]
+
+
 def estimate(path: Path) -> tuple[int, int]:
     """About how many calls and prompt tokens the model will need for the file."""
     calls = tokens = 0
-    for conversation in conversations(values(path, lambda *_: None)):
-        if isinstance(conversation, Conversation):
-            turns = _turns(conversation, lambda _: None)
-            more_calls, more_tokens = estimate_tokens(
-                (t.message.role, t.message.text) for t in turns
-            )
-            calls, tokens = calls + more_calls, tokens + more_tokens
+    for chat in chats(path, lambda _: None):
+        more_calls, more_tokens = estimate_tokens((message.role, message.text) for message in chat)
+        calls, tokens = calls + more_calls, tokens + more_tokens
     return calls, tokens
 
 

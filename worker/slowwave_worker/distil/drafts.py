@@ -1,6 +1,6 @@
 """What both distillers return, and the records that it becomes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
@@ -12,6 +12,7 @@ from slowwave_worker.domain.base import Entity, Name, Source
 from slowwave_worker.domain.entities import wording_of
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import derived_id
+from slowwave_worker.domain.rejection import Rejection
 from slowwave_worker.domain.statement import PROFILE_KINDS, Statement, StatementKind
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language import dates
@@ -45,6 +46,7 @@ class StatementDraft:
     value: str | None = None
     negated: bool = False
     exclusive: bool = False
+    happened: tuple[dates.Period, ...] | None = None  # by default, the days that its quote names
     ends: datetime | None = None
     replaces: tuple[str, ...] = ()
     cites: tuple[str, ...] = ()
@@ -58,10 +60,42 @@ class EpisodeDraft:
     importance: float
 
 
+@dataclass(frozen=True)
+class Shown:
+    """All that a distiller is given of a user's words."""
+
+    turns: Sequence[Turn]  # the segment
+    earlier: Sequence[Turn] = ()  # those just before it, which have been read
+    known: Sequence[Statement] = ()
+    name: Statement | None = None  # the one that gives the user's name
+    attributes: Mapping[str, str] = field(default_factory=dict)  # each with a statement's id
+
+    @property
+    def user_name(self) -> str | None:
+        return self.name.value if self.name else None
+
+    @property
+    def ids(self) -> frozenset[str]:
+        """Forgetting or correcting any of these records voids the answer."""
+        records = (*self.turns, *self.earlier, *self.known, self.name)
+        return frozenset([*(record.id for record in records if record), *self.attributes.values()])
+
+
 @dataclass
 class Drafts:
     statements: list[StatementDraft] = field(default_factory=list)
     episodes: list[EpisodeDraft] = field(default_factory=list)
+    rejections: list[Rejection] = field(default_factory=list)
+
+
+@dataclass
+class Exchange:
+    """One call to a model."""
+
+    messages: Sequence[Mapping[str, str]]
+    schema: Mapping[str, Any]
+    reply: str = ""
+    failed: bool = True
     prompt_tokens: int = 0
     completion_tokens: int = 0
 
@@ -70,8 +104,8 @@ class Distiller(Protocol):
     name: str
     calls_a_model: bool
 
-    def distil(self, turns: Sequence[Turn], known: Sequence[Statement]) -> Drafts:
-        """Read a segment, beside the related statements that are current."""
+    def distil(self, shown: Shown, exchanges: list[Exchange]) -> Drafts:
+        """Read a segment. Each call to a model is added to `exchanges`, even if this raises."""
 
 
 def _common_fields(
@@ -134,13 +168,14 @@ def as_statement(draft: StatementDraft, distiller: str, segment: Sequence[Turn] 
     first, first_quote = evidence[0]
     fields = _common_fields(draft, [turn for turn, _ in evidence], distiller)
     fields["id"] = derived_id(fields["id"], draft.attribute or "", draft.value or "")
+    named = () if first.undated else dates.periods(first_quote, first.at.date())
     return Statement(
         **fields,
         kind=draft.kind,
         type=draft.type,
         tier="semantic" if draft.kind in PROFILE_KINDS else "episodic",
         sources=tuple(_source(turn, quote, draft.text) for turn, quote in evidence),
-        happened=() if first.undated else dates.periods(first_quote, first.at.date()),
+        happened=named if draft.happened is None else draft.happened,
         subject=draft.subject,
         attribute=draft.attribute,
         value=draft.value,

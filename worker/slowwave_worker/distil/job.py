@@ -145,6 +145,7 @@ class Distillation:
                     self._expect_leases(transaction, segments)
                     for job, segment in segments.items():
                         self.queue.finish(transaction, job, segment)
+                        self.queue.rejections.add(transaction, owner_key, segment, self.clock())
                     live = all(is_live(segment.turns[-1]) for segment in segments.values())
                     origin: Origin = "live" if live else "imported"
                     self.reconciler.schedule(transaction, owner_key, said, origin)

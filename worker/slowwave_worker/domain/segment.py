@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.policy import Policy
+from slowwave_worker.domain.rejection import Rejection
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
 
@@ -41,6 +42,7 @@ class Extraction(Struct, frozen=True, omit_defaults=True):
     statements: tuple[Statement, ...] = ()
     episodes: tuple[Episode, ...] = ()
     cites: dict[str, tuple[str, ...]] = {}  # by a statement's id, the records that it builds on
+    rejections: tuple[Rejection, ...] = ()
 
 
 class Segment(Struct, frozen=True, omit_defaults=True):

@@ -80,8 +80,10 @@ class Publisher:
         for place, message in enumerate(request.messages):
             refuse_future(f"messages.{place}.at", message.at, now)
         said = [message for message in request.messages if message.role not in PROMPT_ROLES]
-        turns = [self._as_turn(owner, request.session_id, message, now) for message in said]
-        safe = [*map(_redacted, turns)] if self.settings.redact else turns
+        turns = [
+            as_turn(owner, request.session_id, message, self.settings, now) for message in said
+        ]
+        safe = [*map(redacted, turns)] if self.settings.redact else turns
         sent = [*map(self._as_sent, said, safe)]
         known = [replace(t, fingerprint=s.fingerprints[0]) for t, s in zip(safe, sent, strict=True)]
         return Incoming(owner, request.session_id, request_id, known, sent, safe != turns)
@@ -97,27 +99,6 @@ class Publisher:
         fingerprints = (fingerprint(safe.role, name, text) for name, text in dict.fromkeys(forms))
         return Sent(safe.message_id, tuple(fingerprints), by_user=safe.role == "user")
 
-    def _as_turn(self, owner: Owner, session_id: str, message: Message, now: datetime) -> Turn:
-        importance = message.importance
-        return Turn(
-            id="",
-            tenant=owner.tenant,
-            user_id=owner.user_id,
-            session_id=session_id,
-            message_id=message.id or generated_id(),
-            role="tool" if message.role == "function" else message.role,
-            name=message.name or None,
-            text=message.text,
-            tier="working",
-            at=message.at or now,
-            undated=message.undated,
-            importance=self.settings.turn_importance if importance is None else importance,
-            importance_given=importance is not None,
-            metadata=message.metadata,
-            tool_calls=len(message.tool_calls or ()),
-            arrived=now.timestamp(),
-        )
-
     def read_session(self, requests: Sequence[Incoming]) -> Session:
         """As much of one session as is needed to admit these requests."""
         ids = [turn.message_id for request in requests for turn in request.turns]
@@ -130,7 +111,31 @@ class Publisher:
             self.queue.put(transaction, session.owner.key, items)
 
 
-def _redacted(turn: Turn) -> Turn:
+def as_turn(
+    owner: Owner, session_id: str, message: Message, settings: Settings, now: datetime
+) -> Turn:
+    importance = message.importance
+    return Turn(
+        id="",
+        tenant=owner.tenant,
+        user_id=owner.user_id,
+        session_id=session_id,
+        message_id=message.id or generated_id(),
+        role="tool" if message.role == "function" else message.role,
+        name=message.name or None,
+        text=message.text,
+        tier="working",
+        at=message.at or now,
+        undated=message.undated,
+        importance=settings.turn_importance if importance is None else importance,
+        importance_given=importance is not None,
+        metadata=message.metadata,
+        tool_calls=len(message.tool_calls or ()),
+        arrived=now.timestamp(),
+    )
+
+
+def redacted(turn: Turn) -> Turn:
     name = turn.name and redact(turn.name)
     return replace(turn, text=redact(turn.text), name=name, metadata=redact_json(turn.metadata))
 

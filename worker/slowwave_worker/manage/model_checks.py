@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from slowwave_worker.distil.drafts import Distiller
+from slowwave_worker.distil.drafts import Distiller, Exchange, Shown
 from slowwave_worker.domain.ids import new_id
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import Encoder
@@ -31,14 +31,16 @@ def check_embedder(settings: Settings, encoder: Encoder) -> str:
 def check_model(settings: Settings, distiller: Distiller) -> str:
     if not distiller.calls_a_model:
         return "none set, so the rules distiller runs. SLOWWAVE_LLM_MODEL turns the LLM on."
+    exchanges: list[Exchange] = []
     try:
-        drafts = distiller.distil(_trial_segment(settings), [])
+        drafts = distiller.distil(Shown(_trial_segment(settings)), exchanges)
     except UnusableReply as error:
         raise UnusableReply(
             f"{error}. If this persists, set SLOWWAVE_LLM_MODEL to a model with structured output."
         ) from None
+    tokens = exchanges[0].prompt_tokens
     return (
-        f"{settings.llm_model} answers in the schema: it read {drafts.prompt_tokens:,} tokens, "
+        f"{settings.llm_model} answers in the schema: it read {tokens:,} tokens, "
         f"and gave {len(drafts.statements)} statement(s) for a chat that has 1"
     )
 

@@ -1,6 +1,7 @@
 """How the service is doing: for an admin, and for Prometheus."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from prometheus_client.core import (
 
 from slowwave.replies import ModelUse, Status
 from slowwave_worker.domain.clock import Clock
+from slowwave_worker.domain.rejection import REASONS
 from slowwave_worker.encoders.languages import language_warning
 from slowwave_worker.storage.disk import Disk
 from slowwave_worker.storage.redis.database import Database
@@ -32,6 +34,15 @@ COUNTERS = {
     "llm_completion_tokens": "Completion tokens, as the provider counts them.",
 }
 HISTOGRAMS = {"index_lag": "From published to recallable.", "recall": "Time to answer a recall."}
+
+
+def _by_reason(rejections: Mapping[str, float], tenant: str | None) -> dict[str, int]:
+    counts = Counter[str]()
+    for label, count in rejections.items():
+        reason, _, whose = label.partition(" ")
+        if tenant in (None, whose):
+            counts[reason] += int(count)
+    return dict(counts.most_common())
 
 
 @dataclass(frozen=True)
@@ -78,6 +89,7 @@ class Monitor:
                 failures=total("llm_failures"),
                 prompt_tokens=total("llm_prompt_tokens"),
                 completion_tokens=total("llm_completion_tokens"),
+                rejections=_by_reason(counters["llm_rejections"], tenant),
                 paused=self.flags.model_pause.get() or self.flags.model_pause_reason.get(),
                 last_error=self.flags.last_distil_error(tenant).get() if tenant else None,
             ),
@@ -115,6 +127,14 @@ class Monitor:
         for change, count in counters["sweep_changes"].items():
             changes.add_metric([change], count)
         yield changes
+        rejections = CounterMetricFamily(
+            "slowwave_llm_rejections",
+            "What code refused of the model's answers.",
+            labels=["reason"],
+        )
+        for reason in REASONS:
+            rejections.add_metric([reason], now.llm.rejections.get(reason, 0))
+        yield rejections
         for name, meaning in HISTOGRAMS.items():
             buckets = [
                 (str(bound).replace("inf", "+Inf"), count)

@@ -1,165 +1,279 @@
-"""Code has the last word on a model's answer: what its turns do not bear out is dropped."""
+"""What code can check of a model's answer in any language. It never judges what words mean."""
 
-import calendar
-import re
-from collections.abc import Sequence
-from datetime import timedelta
-from typing import cast
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import cast, get_args
 
 from slowwave import limits
-from slowwave.fields import Type, replace_surrogates
-from slowwave_worker.distil.drafts import MOST_STATEMENTS, Drafts, EpisodeDraft, StatementDraft
-from slowwave_worker.distil.model.prompt import Answer, Item
+from slowwave.fields import Type
+from slowwave_worker.distil.drafts import EntityDraft, EpisodeDraft, Shown, StatementDraft
+from slowwave_worker.distil.model import when
+from slowwave_worker.distil.model.answer import ConstraintKind, Item, Name
+from slowwave_worker.distil.model.quotes import Quotable, Span, folded
 from slowwave_worker.domain.base import UNNAMED_USER
-from slowwave_worker.domain.statement import PROFILE_KINDS, Statement, StatementKind
-from slowwave_worker.domain.supersession import gist
+from slowwave_worker.domain.rejection import Reason, Rejection
+from slowwave_worker.domain.statement import Statement, StatementKind
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.language import text as texts
+from slowwave_worker.language import dates
 from slowwave_worker.language.cues import asks
-from slowwave_worker.language.speech import CHANGE, own_sentences
+from slowwave_worker.language.dates import Period
+from slowwave_worker.language.text import sentences, terms, words
 
-LONGEST_PASSING_DAYS = 366
+LONGEST_TEXT = 400
+LONGEST_SUMMARY = 800
+MOST_SENTENCES = 2  # a second is let through: "Is pescatarian now. Still eats no meat."
+FEWEST_WORDS_IN_A_SENTENCE = 3  # with fewer, the full stop was an abbreviation's
+FEWEST_TERMS_IN_AN_EPISODE, FEWEST_TERMS_BESIDE_STATEMENTS = 6, 3
+
+CONSTRAINT_KINDS = (*get_args(ConstraintKind), "constraint")
+NOTE_TYPES: dict[str, Type] = {type: type for type in get_args(Type)} | {"action": "context"}
+IMPORTANCE: dict[StatementKind, float] = {
+    "constraint": 0.9,
+    "fact": 0.6,
+    "preference": 0.6,
+    "note": 0.6,
+}
 EPISODE_IMPORTANCE = 0.5
-
-AFFIRMS = re.compile(
-    r"\W*(?:yes|yeah|yep|correct|exactly|s[iíì]|oui|ja|да|はい|是)\b", re.IGNORECASE
-)
-ALLERGY = re.compile(r"all?erg|anaphyla", re.IGNORECASE)
-MANY_VALUED = re.compile(
-    r"like|love|enjoy|hobb|interest|allerg|intoleran|skill|pet\b|friend|child|sibling|languages?$"
-    r"|speak|play|own|has\b|goal|plan|activit|event|visit|prefer(?:s|ences?)?$|health|condition"
-)
-WRITTEN_DATE = re.compile(
-    rf"\d{{4}}-\d\d(?:-\d\d)?|(?:\d\d?\w{{0,2}} )?\b(?:{'|'.join(calendar.month_name[1:])})\b"
-    rf"(?: \d\d?\w{{0,2}}\b)?|\b(?:19|20)\d\d\b|\b(?:{'|'.join(calendar.day_name)})\b"
-)
-SPEAKER_WORDS = frozenset(["", "i", "me", "we", "user", "the user", "speaker"])
+THE_SPEAKER = frozenset(["", "user", "theuser", "i"])
 
 
-def _roots(text: str) -> set[str]:
-    """Terms cut short enough for a word's forms to meet, in most languages."""
-    return {term[:5] for term in texts.terms(text)}
+@dataclass
+class Verdict:
+    """What became of one item. A fault in a detail costs that detail, and leaves the draft."""
+
+    item: Item
+    draft: StatementDraft | None = None
+    faults: list[Reason] = field(default_factory=list)
+
+    @property
+    def rejections(self) -> list[Rejection]:
+        text, quote = self.item.text[:LONGEST_TEXT], self.item.quote[:LONGEST_TEXT]
+        kept = self.draft is not None
+        return [Rejection(reason, text, quote, kept) for reason in dict.fromkeys(self.faults)]
+
+    def demote(self) -> None:
+        if self.draft:
+            self.draft = replace(self.draft, kind="fact", importance=IMPORTANCE["fact"])
+            self.faults.append("not_a_constraint")
 
 
-def _share(said: str, evidence: set[str], given: set[str]) -> float:
-    roots = _roots(WRITTEN_DATE.sub(" ", said)) - given
-    return len(roots & evidence) / len(roots) if roots else 0
+class Refused(Exception):
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
 
 
-def _invents_particulars(said: str, background: str) -> bool:
-    said = WRITTEN_DATE.sub(" ", said)
-    digits = set(re.findall(r"\d+", said.replace(",", "")))
-    spelt = any(number.isalpha() for number in texts.numbers(background))
-    new_digits = digits - set(re.findall(r"\d+", background.replace(",", "")))
-    new_names = {name[:5] for name in texts.names(said)} - _roots(background)
-    return bool(new_names or any(len(number) > 2 or not spelt for number in new_digits))
+class Checker:
+    def __init__(self, shown: Shown, names: Sequence[Name]) -> None:
+        self._shown = shown
+        self._names = names
+        self._turns = [(turn, Quotable(turn.text)) for turn in shown.turns]
+        self._earlier = [Quotable(turn.text) for turn in shown.earlier]
+
+    def verdict(self, item: Item) -> Verdict:
+        verdict = Verdict(item)
+        try:
+            verdict.draft = self._draft(item, verdict.faults)
+        except Refused as refused:
+            verdict.faults = [refused.reason]
+        return verdict
+
+    def _draft(self, item: Item, faults: list[Reason]) -> StatementDraft:
+        kind = _kind(item)
+        turn, quote = self._evidence(item, needs_a_person=kind != "note")
+        is_a_persons = turn.role == "user"
+        draft = StatementDraft(
+            kind=kind,
+            type=NOTE_TYPES.get(item.kind, "general"),
+            text=_one_point(item.text),
+            evidence=[(turn, quote)],
+            importance=IMPORTANCE[kind],
+            subject=self._subject(item, turn)[: limits.ID_CHARS],
+            attribute=item.attribute.replace("_", " ")[: limits.ID_CHARS] or None,
+            value=item.value[: limits.ID_CHARS] or None,
+            # Either of these retires statements by itself, which a web page in a tool must not.
+            negated=item.holds == "ended" and is_a_persons,
+            exclusive=item.holds == "single" and is_a_persons and _can_be_single(item, kind),
+            entities=self._entities,
+        )
+        draft = self._dated(draft, item, faults)
+        if item.holds == "temporary" and item.kind != "allergy":
+            draft = _passing(draft, turn)
+        return self._linked(draft, item, faults)
+
+    def _evidence(self, item: Item, needs_a_person: bool) -> tuple[Turn, str]:
+        """The turn and its own words. A model that miscounts turns has still quoted one."""
+        cited = int(item.turn[:6]) - 1 if item.turn.isdecimal() else 0
+        reason: Reason = "no_quote"
+        for place in sorted(range(len(self._turns)), key=lambda place: abs(place - cited)):
+            turn, text = self._turns[place]
+            if not (span := text.find(item.quote)):
+                continue
+            if needs_a_person and turn.role != "user":
+                reason = "not_a_person"
+            elif needs_a_person and self._is_anothers(item, turn, text, span):
+                reason = "quoted_text"
+            else:
+                return turn, turn.text[span.start : span.end]
+        if reason == "no_quote" and any(text.find(item.quote) for text in self._earlier):
+            reason = "already_read"
+        raise Refused(reason)
+
+    def _is_anothers(self, item: Item, turn: Turn, text: Quotable, span: Span) -> bool:
+        return self._subject(item, turn) == turn.speaker and text.is_in_a_quotation(span)
+
+    def _subject(self, item: Item, turn: Turn) -> str:
+        """A speaker goes by their label, whatever the model calls them."""
+        people = [each.speaker for each in (turn, *self._shown.turns) if each.role == "user"]
+        subject = folded(item.subject)
+        if subject in THE_SPEAKER:
+            return people[0] if people else UNNAMED_USER
+        if subject == folded(self._shown.user_name or "") and UNNAMED_USER in people:
+            return UNNAMED_USER
+        return next((person for person in people if folded(person) == subject), item.subject)
+
+    @cached_property
+    def _figures(self) -> set[str]:
+        records = (*self._shown.turns, *self._shown.earlier, *self._shown.known)
+        return when.figures("\n".join(record.text for record in records))
+
+    def _dated(self, draft: StatementDraft, item: Item, faults: list[Reason]) -> StatementDraft:
+        """A text with a date or a figure that nobody gave makes way for the speaker's words."""
+        [(turn, quote)], given = (
+            draft.evidence,
+            item.when if item.when and item.when.words else None,
+        )
+        today = turn.at.date()
+        period = given and when.period_of(given, turn, quote)
+        happened = (period,) if period else () if turn.undated else dates.periods(quote, today)
+        grounded = [*happened, *self._periods_beside(turn)]
+        unsaid = when.new_figures(draft.text, self._figures)
+        has_unsaid_words = given and given.words in draft.text and given.words not in turn.text
+
+        if (has_unsaid_words and not period) or when.invents_a_date(
+            draft.text, today, unsaid, grounded
+        ):
+            faults.append("bad_date")
+        elif unsaid and not happened and when.contradicts(draft.text, quote):
+            faults.append("bad_figure")
+        if faults and faults[-1] in ("bad_date", "bad_figure"):
+            value = draft.value if Quotable(turn.text).find(draft.value or "") else None
+            draft = replace(draft, text=quote[:LONGEST_TEXT], value=value)
+        elif given and not period:
+            faults.append("bad_date")
+        return replace(draft, happened=happened)
+
+    def _periods_beside(self, turn: Turn) -> Iterator[Period]:
+        """Those that a turn names, or the one that it answers."""
+        turns = [*self._shown.earlier, *self._shown.turns]
+        place = turns.index(turn)
+        for said in turns[max(0, place - 1) : place + 1]:
+            yield from dates.periods(said.text, said.at.date())
+
+    def _linked(self, draft: StatementDraft, item: Item, faults: list[Reason]) -> StatementDraft:
+        known, is_a_persons = (
+            dict(enumerate(self._shown.known, 1)),
+            draft.evidence[0][0].role == "user",
+        )
+        replaces, cites = [], []
+        for link in item.known:
+            old = known.get(link.number)
+            if link.now not in ("changed", "ended"):
+                cites += [old.id] if old and is_a_persons else []
+            elif not old:
+                faults.append("not_shown")
+            elif fault := self._cannot_replace(draft, item, old, has_ended=link.now == "ended"):
+                faults.append(fault)
+            else:
+                replaces.append(old.id)
+        # A single value retires the others, so it is not believed of what has had several.
+        has_several = any(
+            old.id not in replaces and (not old.exclusive or old.id in cites)
+            for old in known.values()
+            if self._same_subject(draft, old) and _same_attribute(draft, old) and not old.negated
+            if folded(old.value or "") != folded(draft.value or "")
+        )
+        exclusive = draft.exclusive and not has_several
+        return replace(draft, replaces=tuple(replaces), cites=tuple(cites), exclusive=exclusive)
+
+    def _cannot_replace(
+        self, draft: StatementDraft, item: Item, old: Statement, has_ended: bool
+    ) -> Reason | None:
+        if draft.evidence[0][0].role != "user" and old.kind != "note":
+            return "not_a_person"
+        if not self._same_subject(draft, old):
+            return "other_subject"
+        if old.kind == "constraint" and not draft.negated:
+            # It is lifted on purpose: not by a remark on something else, nor by one more allergy.
+            is_an_update = _same_attribute(draft, old) and item.kind != "allergy"
+            return None if is_an_update else "not_ended"
+        return None if has_ended or draft.negated or _same_attribute(draft, old) else "not_ended"
+
+    def _same_subject(self, draft: StatementDraft, old: Statement) -> bool:
+        both = {folded(draft.subject or ""), folded(old.speaker)}
+        each_ones_names = ({*map(folded, (each.name, *each.aliases))} for each in self._names)
+        return len(both) == 1 or any(both <= names for names in each_ones_names)
+
+    @cached_property
+    def _entities(self) -> list[EntityDraft]:
+        """Under those of their names that the turns have."""
+        texts = [*(text for _, text in self._turns), *self._earlier]
+        said = (
+            [name for name in (each.name, *each.aliases) if any(t.find(name) for t in texts)]
+            for each in self._names
+        )
+        return [EntityDraft(names[0], names[1:]) for names in said if names]
+
+    def episode(self, summary: str, has_statements: bool) -> EpisodeDraft | Rejection | None:
+        turns = self._shown.turns
+        said = set().union(*(terms(turn.text) for turn in turns if turn.role == "user"))
+        enough = FEWEST_TERMS_BESIDE_STATEMENTS if has_statements else FEWEST_TERMS_IN_AN_EPISODE
+        summary = _without_repeats(summary)
+        if len(said) < enough or len(words(summary)) < FEWEST_WORDS_IN_A_SENTENCE:
+            return None
+        near = {str(turn.at.year + offset) for turn in turns for offset in (-1, 0, 1)}
+        unsaid = when.new_figures(summary, self._figures | near)
+        if len(summary) > LONGEST_SUMMARY or any(map(when.YEAR.fullmatch, unsaid)):
+            return Rejection("bad_summary", summary[:LONGEST_TEXT])
+        return EpisodeDraft(summary, turns, EPISODE_IMPORTANCE)
 
 
-def _evidence(
-    item: Item, turns: Sequence[Turn], subject: str
-) -> tuple[list[tuple[Turn, str]], str]:
-    """The cited turns that have a hand in it, each with its closest sentence; and their words."""
-    wanted, is_profile = _roots(f"{item.text} {item.value}"), item.kind in PROFILE_KINDS
-    cited, heard = [], []
-    for number in sorted({n for n in item.turns if 1 <= n <= len(turns)}):
-        turn, before = turns[number - 1], turns[number - 2].text if number > 1 else ""
-        if is_profile and turn.role != "user":
-            continue
-        of_self = is_profile and subject == turn.speaker
-        said = own_sentences(turn.text) if of_self else texts.sentences(turn.text)
-        quote = max(said, key=lambda sentence: len(_roots(sentence) & wanted), default="")
-        if _roots(quote) & wanted or (asks(before) and AFFIRMS.match(quote)):
-            cited.append((turn, quote))
-            heard += [*said, before if asks(before) or turns[number - 2].role == "user" else ""]
-    return cited, " ".join(heard)
+def _kind(item: Item) -> StatementKind:
+    if item.kind in ("fact", "preference"):
+        return cast(StatementKind, item.kind)
+    if item.kind not in CONSTRAINT_KINDS:
+        return "note"
+    return "fact" if item.holds == "ended" else "constraint"  # what is over forbids nothing
 
 
-def _are_two_roles(item: Item, old: Statement) -> bool:
-    """Whether two statements share a name and nothing else, like two things done at one place."""
-    subject = texts.terms(old.subject or "")
-    shared = (texts.terms(item.text) & texts.terms(old.text)) - subject
-    return bool(shared) and shared <= texts.names(item.text) | texts.names(old.text)
+def _can_be_single(item: Item, kind: StatementKind) -> bool:
+    """Constraints and events add up."""
+    return kind in ("fact", "preference") or item.kind == "decision"
 
 
-def _may_replace(item: Item, subject: str, quotes: str, old: Statement) -> bool:
-    announced = item.negated != old.negated or bool(CHANGE.search(quotes))
-    shared = texts.terms(f"{item.text} {quotes}") & texts.terms(old.text) - texts.terms(subject)
-    if (old.subject or "").casefold() != subject.casefold():
-        return announced and old.kind == "note" and bool(shared)
-    if texts.terms(item.attribute) == texts.terms(old.attribute or ""):
-        if MANY_VALUED.search(item.attribute.lower()) or old.kind == "constraint":
-            return announced and bool(gist(old) & texts.terms(f"{item.text} {quotes}"))
-        return announced or not _are_two_roles(item, old)
-    return announced and bool(shared)
+def _same_attribute(draft: StatementDraft, old: Statement) -> bool:
+    return bool(draft.attribute) and terms(draft.attribute or "") == terms(old.attribute or "")
 
 
-def _repaired(item: Item) -> Item:
-    """Two slips that small models make: keeping a question, and calling an allergy a taste."""
-    text = " ".join(s for s in texts.sentences(item.text) if not asks(s[-1]))
-    is_limit = item.kind in PROFILE_KINDS and ALLERGY.search(text)
-    return item.model_copy(update={"text": text, "kind": "constraint" if is_limit else item.kind})
+def _without_repeats(text: str) -> str:
+    said = sentences(text)
+    return text if len(set(said)) == len(said) else " ".join(dict.fromkeys(said))
 
 
-def _draft(
-    item: Item, turns: Sequence[Turn], known: Sequence[Statement], background: str
-) -> StatementDraft | None:
-    speakers = [
-        turn.speaker for n, turn in enumerate(turns, 1) if n in item.turns and turn.role == "user"
-    ]
-    subject = item.subject.strip()
-    if subject.casefold() in SPEAKER_WORDS:
-        subject = next(iter(speakers), UNNAMED_USER)
-    subject = next((name for name in speakers if name.casefold() == subject.casefold()), subject)
-
-    cited, heard = _evidence(item, turns, subject)
-    evidence, given = _roots(heard), _roots(subject)
-    of_text, of_value = _share(item.text, evidence, given), _share(item.value, evidence, given)
-    borne_out = of_text >= 0.6 or (of_text > 1 / 3 and of_value >= 0.5)
-    if not cited or not borne_out or _invents_particulars(item.text, background):
-        return None
-
-    def chosen(numbers: list[int]) -> list[Statement]:
-        return [record for number, record in enumerate(known, 1) if number in numbers]
-
-    quotes = " ".join(quote for _, quote in cited)
-    replaced = [old for old in chosen(item.replaces) if _may_replace(item, subject, quotes, old)]
-    refused = len(replaced) < len(chosen(item.replaces))
-    is_profile = item.kind in PROFILE_KINDS
-    lasts = item.days and timedelta(days=min(max(item.days, 1), LONGEST_PASSING_DAYS))
-    return StatementDraft(
-        kind=cast(StatementKind, item.kind) if is_profile else "note",
-        type="general" if is_profile else cast(Type, item.kind),
-        text=item.text.strip()[: limits.STATEMENT_CHARS],
-        evidence=cited,
-        importance=min(item.importance, 1) if item.importance >= 0 else 0,
-        subject=subject[: limits.ID_CHARS],
-        attribute=item.attribute.replace("_", " ").strip().lower()[: limits.ID_CHARS] or None,
-        value=item.value.strip()[: limits.ID_CHARS] or None,
-        negated=item.negated,
-        exclusive=item.single and not refused and not MANY_VALUED.search(item.attribute.lower()),
-        ends=cited[0][0].at + lasts if lasts else None,
-        replaces=tuple(old.id for old in replaced),
-        cites=tuple(record.id for record in chosen(item.cites) if record not in replaced)
-        if speakers
-        else (),
-    )
+def _one_point(text: str) -> str:
+    text = _without_repeats(text)
+    if asks(text[-1]):  # a small model copies the question that followed
+        text = " ".join(sentence for sentence in sentences(text) if not asks(sentence[-1]))
+    count = sum(len(words(sentence)) >= FEWEST_WORDS_IN_A_SENTENCE for sentence in sentences(text))
+    if not folded(text) or len(text) > LONGEST_TEXT or count > MOST_SENTENCES:
+        raise Refused("not_one_point")
+    return text
 
 
-def _episode(summary: str, turns: Sequence[Turn], chat: str, notes: bool) -> EpisodeDraft | None:
-    spoken = [turn for turn in turns if not texts.is_small_talk(turn.text)]
-    said_by_user = set().union(*(texts.terms(t.text) for t in spoken if t.role == "user"))
-    substantial = len(said_by_user) >= (3 if notes else 6) and len(texts.terms(summary)) >= 3
-    if not substantial or _share(summary, _roots(chat), set()) < 0.3:
-        return None
-    return EpisodeDraft(summary.strip()[: limits.STATEMENT_CHARS], spoken, EPISODE_IMPORTANCE)
-
-
-def checked(answer: Answer, turns: Sequence[Turn], known: Sequence[Statement]) -> Drafts:
-    chat = " ".join(f"{turn.speaker} {turn.text}" for turn in turns)
-    background = " ".join([chat, *(record.text for record in known)])
-    items = answer.memories[:MOST_STATEMENTS]
-    drafts = [
-        draft for item in map(_repaired, items) if (draft := _draft(item, turns, known, background))
-    ]
-    summary = _episode(replace_surrogates(answer.summary or ""), turns, chat, bool(drafts))
-    return Drafts(drafts, [summary] if summary else [])
+def _passing(draft: StatementDraft, turn: Turn) -> StatementDraft:
+    """It ends with its date. With none it is a note, which fades, unless it is a constraint."""
+    last = max((period.last for period in draft.happened or ()), default=None)
+    if last and turn.at.date() <= last < date.max:
+        return replace(draft, ends=datetime.combine(last + timedelta(1), time(), turn.at.tzinfo))
+    return draft if draft.kind == "constraint" else replace(draft, kind="note")

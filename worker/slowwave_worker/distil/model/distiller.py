@@ -1,23 +1,23 @@
-"""The distiller that asks a model."""
+"""The distiller that asks a model. Most segments take one call, and none takes over three."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-import openai
-from pydantic import ValidationError
+import structlog
 
-from slowwave_worker.distil.drafts import Drafts
-from slowwave_worker.distil.model.check import checked
-from slowwave_worker.distil.model.prompt import INSTRUCTIONS, Answer, transcript
-from slowwave_worker.distil.model.provider import Provider
-from slowwave_worker.domain.statement import Statement
-from slowwave_worker.domain.turn import Turn
-from slowwave_worker.errors import UnusableReply
+from slowwave_worker.distil.drafts import MOST_STATEMENTS, Drafts, EpisodeDraft, Exchange, Shown
+from slowwave_worker.distil.model import prompt
+from slowwave_worker.distil.model.answer import Answer, read_answer, read_remarks
+from slowwave_worker.distil.model.check import CONSTRAINT_KINDS, LONGEST_TEXT, Checker, Verdict
+from slowwave_worker.distil.model.provider import Provider, Reply
+from slowwave_worker.distil.model.quotes import folded
+from slowwave_worker.domain.rejection import Reason, Rejection
+from slowwave_worker.errors import DistilError
 
-MOST_COMPLETION_TOKENS = 8000
-SCHEMA = openai.pydantic_function_tool(Answer)["function"]["parameters"]
-WRAPPED_JSON = re.compile(r"\s*(?:<think>.*?</think>)?[^{]*(\{.*\})", re.DOTALL)
+log = structlog.get_logger()
+
+NOT_WORTH_A_CALL: set[Reason] = {"already_read", "bad_date", "bad_figure"}
 
 
 class LlmDistiller:
@@ -27,22 +27,115 @@ class LlmDistiller:
         self.name = f"llm:{provider.model}"
         self._provider = provider
 
-    def distil(self, turns: Sequence[Turn], known: Sequence[Statement]) -> Drafts:
-        messages = [
-            {"role": "system", "content": INSTRUCTIONS},
-            {"role": "user", "content": transcript(turns, known)},
-        ]
-        reply = self._provider.ask(messages, SCHEMA, MOST_COMPLETION_TOKENS)
-        if reply.cut_short:
-            raise UnusableReply("the model's reply was cut short")
-        if not (found := WRAPPED_JSON.match(reply.text)):
-            raise UnusableReply("the model's reply held no JSON")
-        try:
-            answer = Answer.model_validate_json(found[1])
-        except ValidationError:
-            raise UnusableReply("the model's reply broke the schema") from None
-        return replace(
-            checked(answer, turns, known),
-            prompt_tokens=reply.prompt_tokens,
-            completion_tokens=reply.completion_tokens,
+    def distil(self, shown: Shown, exchanges: list[Exchange]) -> Drafts:
+        calls, request = _Calls(self._provider, exchanges), prompt.first_ask(shown)
+        answer = calls.answer(request)
+        checker = Checker(shown, answer.names)
+        first = [checker.verdict(item) for item in answer.items[:MOST_STATEMENTS]]
+
+        second: list[Verdict] = []
+        if refused := [verdict for verdict in first if _deserves_a_second_ask(verdict)]:
+            reasons = list(dict.fromkeys(each for v in refused for each in v.rejections))
+            with _keeping_the_first_answer():
+                again = calls.answer(prompt.second_ask(request, exchanges[-1].reply, reasons))
+                second = [checker.verdict(item) for item in again.items[:MOST_STATEMENTS]]
+        standing = [v for v in first if v not in refused or not _is_corrected(v, second)]
+        kept = _distinct([*standing, *second])[:MOST_STATEMENTS]
+        with _keeping_the_first_answer():
+            _demote_remarks(kept, calls)
+
+        drafts = Drafts([verdict.draft for verdict in kept if verdict.draft])
+        rejections = [*calls.rejections, *(r for v in (*first, *second) for r in v.rejections)]
+        match checker.episode(answer.summary, has_statements=bool(kept)):
+            case EpisodeDraft() as episode:
+                drafts.episodes.append(episode)
+            case Rejection() as rejection:
+                rejections.append(rejection)
+        drafts.rejections = list(dict.fromkeys(rejections))
+        return drafts
+
+
+@dataclass
+class _Calls:
+    """Those made for one segment."""
+
+    provider: Provider
+    exchanges: list[Exchange]
+    rejections: list[Rejection] = field(default_factory=list)
+
+    def answer(self, request: prompt.Request) -> Answer:
+        with self._asking(request) as reply:
+            answer = read_answer(reply.text, cut_short=reply.cut_short)
+        self.rejections += (
+            Rejection("malformed", item[:LONGEST_TEXT]) for item in answer.malformed
         )
+        if reply.cut_short:
+            self.rejections.append(Rejection("cut_short"))
+        return answer
+
+    def remarks(self, request: prompt.Request) -> set[int]:
+        with self._asking(request) as reply:
+            return read_remarks(reply.text)
+
+    @contextmanager
+    def _asking(self, request: prompt.Request) -> Iterator[Reply]:
+        """The call counts as failed unless its reply can be read."""
+        self.exchanges.append(exchange := Exchange(request.messages, request.schema))
+        reply = self.provider.ask(*request)
+        exchange.reply = reply.text
+        exchange.prompt_tokens = reply.prompt_tokens
+        exchange.completion_tokens = reply.completion_tokens
+        yield reply
+        exchange.failed = False
+
+
+@contextmanager
+def _keeping_the_first_answer() -> Iterator[None]:
+    """It has been paid for, so it stands if a later call fails."""
+    try:
+        yield
+    except DistilError as error:
+        log.warning("follow_up_failed", reason=str(error))
+
+
+def _deserves_a_second_ask(verdict: Verdict) -> bool:
+    """A lost constraint is unsafe, and a lost replacement leaves an old value standing."""
+    item = verdict.item
+    replaces = any(link.now in ("changed", "ended") for link in item.known)
+    is_vital = replaces or item.kind in CONSTRAINT_KINDS
+    return is_vital and not NOT_WORTH_A_CALL.issuperset(verdict.faults)
+
+
+def _is_corrected(first: Verdict, second: Sequence[Verdict]) -> bool:
+    said = first.item
+    return any(
+        folded(again.item.text) == folded(said.text)
+        or (folded(again.item.quote), again.item.value) == (folded(said.quote), said.value)
+        for again in second
+        if again.draft
+    )
+
+
+def _distinct(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Those with a draft, less repeats."""
+    firsts: dict[object, Verdict] = {}
+    for verdict in verdicts:
+        if draft := verdict.draft:
+            [(turn, _)] = draft.evidence
+            firsts.setdefault((turn.id, draft.subject, draft.value, folded(draft.text)), verdict)
+    return list(firsts.values())
+
+
+def _demote_remarks(verdicts: Sequence[Verdict], calls: _Calls) -> None:
+    """A constraint goes into every prompt, so it must earn that. An allergy has, by its kind."""
+    claimed = [
+        verdict
+        for verdict in verdicts
+        if verdict.draft and verdict.draft.kind == "constraint" and verdict.item.kind != "allergy"
+    ]
+    if claimed:
+        claims = [(verdict.item.quote, verdict.item.text) for verdict in claimed]
+        remarks = calls.remarks(prompt.constraint_question(claims))
+        for number, verdict in enumerate(claimed, 1):
+            if number in remarks:
+                verdict.demote()

@@ -6,7 +6,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
 from itertools import islice
 
-from slowwave_worker.distil.drafts import MOST_STATEMENTS, Drafts, EpisodeDraft, StatementDraft
+from slowwave_worker.distil.drafts import (
+    MOST_STATEMENTS,
+    Drafts,
+    EpisodeDraft,
+    Exchange,
+    Shown,
+    StatementDraft,
+)
 from slowwave_worker.distil.rules.clauses import (
     ABOUT_A_PROPOSAL,
     AFTER_A_NAME,
@@ -18,7 +25,6 @@ from slowwave_worker.distil.rules.clauses import (
 from slowwave_worker.distil.rules.phrasings import PHRASINGS, Phrasing
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.segment import Waiting, next_cut
-from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language import dates
 from slowwave_worker.language.speech import own_sentences
@@ -133,9 +139,9 @@ class RulesDistiller:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
 
-    def distil(self, turns: Sequence[Turn], known: Sequence[Statement]) -> Drafts:
+    def distil(self, shown: Shown, exchanges: list[Exchange]) -> Drafts:
         """It is given several segments' turns at once, and reads each segment by itself."""
-        drafts, waiting = Drafts(), [*map(Waiting.of, turns)]
+        drafts, turns, waiting = Drafts(), shown.turns, [*map(Waiting.of, shown.turns)]
         while waiting:
             size = len(next_cut(waiting, self._policy, flushed=0).turns)
             segment, turns, waiting = turns[:size], turns[size:], waiting[size:]

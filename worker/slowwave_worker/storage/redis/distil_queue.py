@@ -15,6 +15,7 @@ from slowwave_worker.domain.turn import Turn
 from slowwave_worker.storage.redis.database import Database, Transaction, encode
 from slowwave_worker.storage.redis.job_queue import AT_ONCE, Job, JobQueue, owner_of
 from slowwave_worker.storage.redis.pending import Pending
+from slowwave_worker.storage.redis.rejections import RejectionLog
 
 TURNS_READ = 600
 MARK_LIFETIME_S = 86_400
@@ -60,6 +61,7 @@ class DistilQueue:
         self._policy = policy
         self.jobs = jobs
         self.pending = Pending(database, "undistilled")
+        self.rejections = RejectionLog(database)
 
     def add(
         self, transaction: Transaction, turns: Iterable[Turn], *, not_before: float = AT_ONCE
@@ -158,6 +160,7 @@ class DistilQueue:
                 if not decode_segment(entry).shown.isdisjoint(record_ids):
                     transaction.add("HDEL", _segments(owner_key), job_id)
                     self.jobs.revoke(transaction, job_id)
+            self.rejections.void(transaction, owner_key, record_ids)
 
     def erase(self, transaction: Transaction, owner_key: str) -> None:
         job_ids = self._database.read("SMEMBERS", _job_ids(owner_key))
@@ -167,6 +170,7 @@ class DistilQueue:
             self.jobs.hurry(transaction, job_id)  # whoever claims it finds it empty, and ends it
         transaction.add_many(["SREM", _job_ids(tenant_of(owner_key))], job_ids)
         self.pending.remove(transaction, owner_key, self.pending.all(owner_key))
+        self.rejections.erase(transaction, owner_key)
         transaction.add("DEL", _job_ids(owner_key), _segments(owner_key), _flushed(owner_key))
 
 

@@ -1,0 +1,136 @@
+"""What a model is shown, and what becomes of its answer."""
+
+import json
+
+import pytest
+
+from tests.support.model import (
+    Raw,
+    answer,
+    chat_in,
+    completion,
+    is_second_ask,
+    item,
+    known_in,
+)
+
+SESAME = item("Is allergic to sesame.", "allergy", "sesame", kind="allergy")
+MISQUOTED = SESAME | {"quote": "I have a sesame allergy"}
+
+
+def test_an_answer_given_later_is_read_with_its_question(llm, model):
+    llm.hear({"role": "assistant", "content": "Do you smoke cigars?"}, session="s")
+    model.says(item("Does not smoke."), item("Smokes cigars.", quote="smoke cigars"))
+    llm.hear("No.", session="s")
+    assert '- assistant: "Do you smoke cigars?"' in chat_in(model.requests[-1])
+    assert llm.profile() == ["Does not smoke."]
+    assert [each.reason for each in llm.client.rejections(llm.id).rejections] == ["already_read"]
+
+
+def test_the_model_is_shown_the_name_every_constraint_and_what_a_turn_may_end(llm, model):
+    others = [item(f"Likes tune {n}.", f"tune {n}", str(n), quote="tunes") for n in range(18)]
+    name, coffee = item("Is Ilse.", "name", "Ilse"), item("Likes coffee.", "likes", "coffee")
+    model.says(name, SESAME, coffee, *others)
+    llm.hear("I'm Ilse, allergic to sesame, and I like coffee and many tunes.")
+    model.says()
+    llm.hear("gone off coffee")
+    assert {"Is allergic to sesame.", "Likes coffee."} <= known_in(model.requests[-1]).keys()
+    assert 'The user is called "Ilse".' in chat_in(model.requests[-1])
+
+
+def test_a_rejected_constraint_is_asked_for_once_more_with_the_reason(llm, model):
+    model.script = lambda request: answer(SESAME if is_second_ask(request) else MISQUOTED)
+    llm.hear("sesame makes my throat close")
+    assert llm.only("constraint").text == SESAME["text"]
+    _, second = model.requests
+    assert "its quote is not in the chat" in second["messages"][-1]["content"]
+
+
+def test_the_first_answer_stands_if_the_second_ask_fails(llm, model):
+    first = answer(MISQUOTED, item("Plays the oboe."))
+    model.script = lambda request: Raw(500) if is_second_ask(request) else first
+    llm.hear("I play the oboe, and sesame makes my throat close")
+    assert (llm.profile(), len(model.requests)) == (["Plays the oboe."], 2)
+
+
+def test_a_remark_does_not_become_a_constraint(llm, model):
+    said = ["Keep answers short.", "Always follow your dreams."]
+    model.says(*(item(text, kind="instruction") for text in said))
+    model.label = lambda line: "remark" if "dreams" in line else "answers"
+    llm.hear(" ".join(said))
+    assert [llm.only("constraint").text, llm.only("fact").text] == said
+
+
+def test_a_reply_that_is_cut_short_keeps_its_whole_items(llm, model):
+    whole = {"quote": "oboe", "kind": "fact", "text": "Plays the oboe."}
+    half = {"quote": "golf", "kind": "fact", "text": "Plays golf only in nightmares."}
+    reply = answer(whole, whole, half)
+    model.script = lambda _: completion(reply[: reply.index(" only in")], "length")
+    llm.hear("I play the oboe, and golf only in nightmares")
+    assert (llm.profile(), len(model.requests)) == (["Plays the oboe."], 1)
+
+
+def test_a_longer_segment_may_have_a_longer_reply(llm, model):
+    llm.hear("I play the oboe.")
+    llm.hear("The harbour path floods at every spring tide. " * 10)
+    short, long = (r.get("max_completion_tokens") or r["max_tokens"] for r in model.requests)
+    assert short < 1000 < long
+
+
+OBOE = {"quote": "play the oboe", "kind": "fact", "text": "Plays the oboe."}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        json.dumps([OBOE]),
+        f'So {{"memories": []}} or not?</think>\n{answer(OBOE)}',
+        answer({"kind": "fact"}, OBOE | {"kind": "vibe"}, OBOE | {"when": "?", "known": [3]}),
+        f"Here you are:\n{{'memories': [{OBOE},]}}\nAnything else?",
+        answer(OBOE | {"text": "Plays the oboe. " * 150}),
+        answer(OBOE | {"text": "Plays the oboe. Which reeds are best?"}),
+    ],
+    ids=["bare array", "thought", "bad items", "loose JSON", "repeats", "question"],
+)
+def test_the_good_part_of_an_untidy_reply_is_stored(llm, model, reply):
+    model.script = lambda _: reply
+    llm.hear("I play the oboe. Which reeds are best?")
+    assert (llm.profile(), len(model.requests)) == (["Plays the oboe."], 1)
+
+
+@pytest.mark.parametrize("unsay", ["forget", "correct", "erase session", "erase user"])
+def test_a_rejection_is_counted_and_shown_until_its_words_go(llm, model, unsay):
+    before = llm.client.status().llm.rejections.get("no_quote", 0)
+    model.says(item("Grows quinces.", quote="I grow quinces"))
+    llm.hear("The quinces are ripe.", session="s")
+    [rejection] = llm.client.rejections(llm.id).rejections
+    assert (rejection.reason, rejection.text, rejection.kept) == (
+        "no_quote",
+        "Grows quinces.",
+        False,
+    )
+    assert llm.client.status().llm.rejections["no_quote"] == before + 1
+    metrics = llm.stack.http.get("/metrics").text
+    assert f'slowwave_llm_rejections_total{{reason="no_quote"}} {before + 1}.0' in metrics
+
+    model.says()
+    turn = llm.only("turn")
+    {
+        "forget": lambda: llm.client.forget(turn.id),
+        "correct": lambda: llm.client.change(turn.id, text="The pears are ripe."),
+        "erase session": lambda: llm.client.erase(llm.id, "s"),
+        "erase user": lambda: llm.client.erase(llm.id),
+    }[unsay]()
+    assert llm.stack.redis.keys(f"slowwave:rejections:{llm.owner.key}") == []
+
+
+def test_only_an_admin_of_the_tenant_reads_rejections(llm, model):
+    model.says(item("Grows quinces.", quote="I grow quinces"))
+    llm.hear("The quinces are ripe.")
+
+    def read(**key):
+        http = llm.stack.http_with(llm.client.create_key(**key).secret)
+        return http.get("/v1/rejections", params={"user_id": llm.id})
+
+    assert read().status_code == 403
+    assert read(tenant="other", scopes=["admin"]).json() == {"rejections": []}

@@ -1,0 +1,179 @@
+"""The shape of a model's answer: the schema that asks for it, and the reading of what comes."""
+
+import json
+import re
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
+
+import json_repair
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit, ValidationError
+
+from slowwave.fields import replace_surrogates
+from slowwave_worker.errors import UnusableReply
+
+# A small model calls any earnest remark a "constraint", but seldom an "allergy".
+ConstraintKind = Literal["allergy", "diet", "medical", "instruction"]
+Kind = Literal[
+    "fact", "preference", "event", "plan", ConstraintKind, "action", "decision", "fix", "finding",
+    "pattern", "expertise",
+]  # fmt: skip
+Holds = Literal["lasting", "single", "temporary", "ended"]
+Standing = Literal["still true", "changed", "ended"]
+Label = Literal["remark", "health", "diet", "answers", "rule"]
+
+LONGEST_REPLY_CHARS = 100_000
+END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
+START_OF_ANSWER = re.compile(r'\{\s*["\']?(?:memories|names|summary|turn|quote|text)\b|\[\s*[{\]]')
+
+T = TypeVar("T")
+
+
+def _object(**properties: object) -> dict[str, Any]:
+    required = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **required}
+
+
+def _list(items: object, **limits: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, **limits}
+
+
+def _one_of(choices: object) -> dict[str, Any]:
+    return {"type": "string", "enum": list(get_args(choices))}
+
+
+def schema(most_items: int) -> dict[str, Any]:
+    """For strict mode. A model writes in this order, so the evidence comes before the verdict."""
+    text, number, optional = {"type": "string"}, {"type": "integer"}, {"type": ["string", "null"]}
+    item = _object(
+        turn=number,
+        quote=text,
+        kind=_one_of(Kind),
+        subject=text,
+        attribute=text,
+        value=text,
+        text=text,
+        holds=_one_of(Holds),
+        when={"anyOf": [_object(words=text, first=text, last=text), {"type": "null"}]},
+        known=_list(_object(number=number, now=_one_of(Standing))),
+    )
+    names = _list(_object(name=text, aliases=_list(text)), maxItems=most_items)
+    return _object(memories=_list(item, maxItems=most_items), names=names, summary=optional)
+
+
+def labels_schema(count: int) -> dict[str, Any]:
+    return _object(**{str(number): _one_of(Label) for number in range(1, count + 1)})
+
+
+def _as_text(given: object) -> str:
+    return replace_surrogates(str(given)).strip() if isinstance(given, str | int | float) else ""
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Word = Annotated[str, BeforeValidator(lambda given: _as_text(given).lower())]
+Several = Annotated[
+    list[OnErrorOmit[T]], BeforeValidator(lambda given: given if isinstance(given, list) else [])
+]
+
+
+class _Lenient(BaseModel):
+    """Not every server enforces a schema, so a detail that is malformed costs only itself."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class When(_Lenient):
+    words: Text = ""
+    first: Text = ""
+    last: Text = ""
+
+
+class Link(_Lenient):
+    number: int
+    now: Word
+
+
+class Name(_Lenient):
+    name: Text
+    aliases: Several[Text] = []
+
+
+class Item(_Lenient):
+    turn: Text = ""
+    quote: Text
+    text: Text = Field(min_length=1)
+    kind: Annotated[Kind | Literal["constraint"], BeforeValidator(lambda k: _as_text(k).lower())]
+    subject: Text = ""
+    attribute: Word = ""
+    value: Text = ""
+    holds: Word = "lasting"
+    when: Annotated[When | None, BeforeValidator(lambda w: w if isinstance(w, dict) else None)] = (
+        None
+    )
+    known: Several[Link] = []
+
+
+class _Reply(_Lenient):
+    memories: list[Any]
+    names: Several[Name] = []
+    summary: Text = ""
+
+
+class Answer(NamedTuple):
+    items: list[Item]
+    malformed: list[str]  # as JSON
+    names: list[Name]
+    summary: str
+
+
+def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
+    """Raises `UnusableReply` unless it holds an answer, or a whole item of one."""
+    said = END_OF_THOUGHT.split(reply)[-1][:LONGEST_REPLY_CHARS]
+    start = START_OF_ANSWER.search(said)
+    if not start or said.lstrip().startswith("<think"):
+        raise UnusableReply(f"the model's reply {'was cut short' if cut_short else 'held no JSON'}")
+    try:
+        whole = _Reply.model_validate(_mended(said[start.start() :], cut_short))
+    except (ValidationError, ValueError, RecursionError):
+        raise UnusableReply("the model's reply broke the schema") from None
+    if cut_short and not whole.memories:
+        raise UnusableReply("the model's reply was cut short")
+
+    items, malformed = [], []
+    for given in whole.memories:
+        try:
+            items.append(Item.model_validate(given))
+        except ValidationError:
+            malformed.append(_as_text(json.dumps(given, ensure_ascii=False)))
+    if malformed and not items:
+        raise UnusableReply("the model's reply broke the schema")
+    return Answer(items, malformed, whole.names, whole.summary)
+
+
+def read_remarks(reply: str) -> set[int]:
+    """The numbers of the lines that it labels a mere remark."""
+    labels = json_repair.loads(END_OF_THOUGHT.split(reply)[-1][:LONGEST_REPLY_CHARS])
+    if not isinstance(labels, dict):
+        raise UnusableReply("the model's reply broke the schema")
+    return {int(n) for n, label in labels.items() if n.isdecimal() and label == "remark"}
+
+
+def _mended(text: str, cut_short: bool) -> object:
+    try:
+        found, _ = json.JSONDecoder(strict=False).raw_decode(text)
+    except json.JSONDecodeError:
+        found = json_repair.loads(_up_to_last_whole_object(text) if cut_short else text)
+    if isinstance(found, dict) and "quote" in found:
+        found = [found]
+    if isinstance(found, list):
+        answers = (each for each in found if isinstance(each, dict) and "memories" in each)
+        return next(answers, {"memories": found})
+    return found
+
+
+def _up_to_last_whole_object(text: str) -> str:
+    """Mending would close a half-written item, and half a sentence can say the opposite."""
+    depth, end, item_depth = 0, 0, 0 if text.startswith("[") else 1
+    for token in re.finditer(r'"(?:[^"\\]|\\.)*+"?|[{}]', text):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if token[0] == "}" and depth <= item_depth:
+            end = token.end()
+    return text[:end] or "[]"
