@@ -50,7 +50,7 @@ def announce(services: Services) -> None:
     """Refuse a store that this process must not use. One that is merely down can wait."""
     try:
         services.store.ping()
-        services.encoder.scale  # noqa: B018  (measured now, not in the first recall)
+        services.recaller.warm_up()
     except Unavailable as error:
         log.warning("starting_without_a_store", reason=str(error))
     log.info("started", distiller=services.distiller.name, embedder=services.encoder.embedder.name)

@@ -12,8 +12,9 @@ from pydantic import BaseModel
 
 from slowwave import limits, replies, requests
 from slowwave.fields import Kind, Mode, Scope, Scoring, State, Tier, Type
-from slowwave.messages import AnyMessage, as_fields, identified, text_of
+from slowwave.messages import AnyMessage, as_fields, identified
 from slowwave.problems import SlowwaveError, checked
+from slowwave.prompts import Chat
 
 T = TypeVar("T")
 R = TypeVar("R", bound=BaseModel)
@@ -34,6 +35,8 @@ class Call(Generic[T]):
     timeout_s: float | None = None
     may_retry: bool = True
     instead: Callable[[SlowwaveError], T] | None = None  # what to return rather than raise
+    keeps_reply: bool = False
+    reuses_reply: bool = False  # the one kept for the same body, if there is one
 
 
 def _call(
@@ -73,6 +76,7 @@ def recall(
     query: str,
     *,
     session_id: str | None = None,
+    history: Iterable[AnyMessage] | None = None,
     mode: Mode | None = None,
     limit: int | None = None,
     max_tokens: int | None = None,
@@ -86,6 +90,7 @@ def recall(
     buffer_in_context: bool | None = None,
 ) -> Call[replies.Recalled]:
     """The memories that bear on a query, and `context`: the same, ready for a prompt."""
+    history = None if history is None else [*map(as_fields, history)]
     return _call("POST", "recall", replies.Recalled, requests.Recall, **locals())
 
 
@@ -97,31 +102,39 @@ def with_memory(
     max_tokens: int | None = None,
     timeout_s: float = 3,
 ) -> Call[list[Any]]:
-    """The messages, with what bears on the user's last one added after the system prompt.
+    """A copy of the messages, with memory in the system prompt and in the user's last message.
 
     If Slowwave cannot answer, this logs a warning and returns the messages as they were.
     """
-    chat = list(messages)
-    roles = [as_fields(message).get("role") for message in chat]
-    last = next(
-        (m for m, role in zip(chat[::-1], roles[::-1], strict=True) if role == "user"), None
-    )
-    query = text_of(last) if last else ""
-    fields = {"user_id": user_id, "query": query[-limits.QUERY_CHARS :], "session_id": session_id}
+    chat = Chat(messages)
     # Left for the server to check, so that a bad id too means going without, and not failing.
-    body = json.dumps(fields | {"max_tokens": max_tokens, "buffer_in_context": False}, default=str)
+    fields = {
+        "user_id": user_id,
+        "session_id": session_id,
+        "query": chat.query[-limits.QUERY_CHARS :],
+        "history": chat.history or None,  # a backend may send only the latest message
+        "max_tokens": max_tokens,
+        "buffer_in_context": False,
+    }
 
-    def add_context(reply: bytes) -> list[Any]:
-        context = replies.Recalled.model_validate_json(reply).context
-        at = next((i for i, role in enumerate(roles) if role not in requests.PROMPT_ROLES), 0)
-        return [*chat[:at], {"role": "system", "content": context}, *chat[at:]] if context else chat
+    def add_memory(body: bytes) -> list[Any]:
+        reply = replies.Recalled.model_validate_json(body)
+        return chat.including(reply.standing, reply.recalled)
 
     def go_without(error: SlowwaveError) -> list[Any]:
         log.warning("carrying on without memory: %s", error)
-        return chat
+        return chat.given
 
     return Call(
-        "POST", "/v1/recall", add_context, None, body.encode(), timeout_s, False, go_without
+        "POST",
+        "/v1/recall",
+        add_memory,
+        body=json.dumps(fields, default=str).encode(),
+        timeout_s=timeout_s,
+        may_retry=False,
+        instead=go_without,
+        keeps_reply=True,
+        reuses_reply=chat.is_in_tool_loop,
     )
 
 

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from slowwave import calls
 from slowwave.calls import SLOW_CALL_S, Call
 from slowwave.problems import SlowwaveError
+from slowwave.recent import RecentReplies
 from slowwave.replies import Failure, Problem
 
 P = ParamSpec("P")
@@ -48,6 +49,10 @@ class _Base(Generic[Http]):
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._http: Http = self._transport(base_url=self.url, headers=headers, timeout=timeout_s)
         self._retries = retries
+        self._recent = RecentReplies()
+
+    def _kept_reply(self, call: Call[T]) -> bytes | None:
+        return self._recent.get(call.body) if call.reuses_reply and call.body else None
 
     def _request(self, call: Call[T]) -> httpx2.Request:
         timeout = call.timeout_s or self._http.timeout
@@ -70,9 +75,13 @@ class _Base(Generic[Http]):
     def _result(self, call: Call[T], outcome: Outcome) -> T:
         if isinstance(outcome, httpx2.Response) and outcome.is_success:
             try:
-                return call.read(outcome.content)
+                result = call.read(outcome.content)
             except ValidationError:
                 pass
+            else:
+                if call.keeps_reply and call.body:
+                    self._recent.put(call.body, outcome.content)
+                return result
         if call.instead:
             return call.instead(self._error(outcome))
         raise self._error(outcome)
@@ -163,6 +172,8 @@ class Client(_Base[httpx2.Client]):
             raise self._error(error) from error
 
     def _send(self, call: Call[T]) -> T:
+        if kept := self._kept_reply(call):
+            return call.read(kept)
         for tries in count(1):
             try:
                 outcome: Outcome = self._http.send(self._request(call))
@@ -215,6 +226,8 @@ class AsyncClient(_Base[httpx2.AsyncClient]):
     restore = _awaited(calls.restore)
 
     async def _send(self, call: Call[T]) -> T:
+        if kept := self._kept_reply(call):
+            return call.read(kept)
         for tries in count(1):
             try:
                 outcome: Outcome = await self._http.send(self._request(call))

@@ -19,11 +19,6 @@ def as_fields(message: AnyMessage) -> Mapping[str, Any]:
     return message.model_dump() if isinstance(message, BaseModel) else message
 
 
-def text_of(message: AnyMessage) -> str:
-    content = as_fields(message).get("content") or ""
-    return content if isinstance(content, str) else "\n".join(p.get("text") or "" for p in content)
-
-
 def identified(messages: Iterable[AnyMessage] | AnyMessage) -> list[dict[str, Any]]:
     """The messages, each with an id, so that sending them twice stores them once."""
     many: Iterable[Any] = [messages] if isinstance(messages, Mapping | BaseModel) else messages

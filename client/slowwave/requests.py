@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from slowwave import limits
+from slowwave.blocks import without_blocks
 from slowwave.fields import (
     Id,
     Importance,
@@ -130,6 +131,22 @@ class Message(BaseModel):
         calls = [f"{c.function.name}({c.function.arguments})" for c in self.tool_calls or ()]
         return "\n".join(str(piece) for piece in [*said, *calls] if piece)
 
+    def without_memory(self) -> Self | None:
+        """The message as it was before memory was put into it. None if it is only memory."""
+        if without_blocks(text := self.text) == text:
+            return self
+        content: list[Part] | str
+        if isinstance(self.content, list):
+            content = [
+                part.model_copy(update={"text": own})
+                for part in self.content
+                if (own := part.text and without_blocks(part.text)) or not part.text
+            ]
+        else:
+            content = without_blocks(self.content or "")
+        message = self.model_copy(update={"content": content})
+        return message if message.text else None
+
     @model_validator(mode="after")
     def _has_bounded_content(self) -> Self:
         if not self.model_fields_set & {"content", "tool_calls", "refusal"}:
@@ -137,6 +154,14 @@ class Message(BaseModel):
         if len(self.text) > limits.MESSAGE_CHARS:
             raise ValueError(f"content is longer than {limits.MESSAGE_CHARS:,} characters")
         return self
+
+
+Messages = Annotated[
+    list[Message],
+    Field(max_length=limits.MESSAGES_PER_REQUEST, fail_fast=True),
+    BeforeValidator(_bounded_in_all),
+    at_most(limits.MESSAGES_PER_REQUEST),
+]
 
 
 class Publish(Request):
@@ -148,12 +173,7 @@ class Publish(Request):
 
     user_id: Id
     session_id: Id
-    messages: Annotated[
-        list[Message],
-        Field(min_length=1, max_length=limits.MESSAGES_PER_REQUEST, fail_fast=True),
-        BeforeValidator(_bounded_in_all),
-        at_most(limits.MESSAGES_PER_REQUEST),
-    ]
+    messages: Annotated[Messages, Field(min_length=1)]
 
 
 class InboxEntry(Publish):
@@ -195,7 +215,10 @@ class Recall(Request):
     user_id: Id
     query: Annotated[str, Field(max_length=limits.QUERY_CHARS), BeforeValidator(replace_surrogates)]
     session_id: Id | None = Field(None, description="Adds this session's buffer, as `working`.")
-    mode: Mode | None = Field(None, description="The default follows the query's wording.")
+    history: Messages | None = Field(
+        None, description="The latest messages, for reading a follow-up. The default is the buffer."
+    )
+    mode: Mode | None = Field(None, description="The default follows what the query asks for.")
     limit: int | None = Field(None, ge=1, le=limits.RESULTS)
     max_tokens: int | None = Field(None, ge=1, le=1_000_000)
     tiers: Choices[Tier] | None = Field(None, min_length=1)

@@ -66,12 +66,6 @@ def test_bad_input_is_refused_before_it_is_sent():
         Client("http://127.0.0.1:1", "k").publish("u", "s", [{"role": "robot", "content": "hi"}])
 
 
-def test_memory_is_added_after_the_system_prompt(memory):
-    memory.hear("I'm allergic to sesame.")
-    first, added, last = memory.client.with_memory(CHAT, memory.id)
-    assert ([first, last], added["role"], "sesame" in added["content"]) == (CHAT, "system", True)
-
-
 def test_a_chat_carries_on_without_memory_when_the_service_is_down(caplog):
     assert Client(f"http://127.0.0.1:{free_port()}", "k").with_memory(CHAT, "u") == CHAT
     assert "without memory" in caplog.text

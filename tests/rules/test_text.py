@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from slowwave_worker.language import text as texts
 from slowwave_worker.recall import render
-from slowwave_worker.recall.query import mode_for
 from slowwave_worker.recall.select import Scorer
 from tests.rules.builders import POLICY, day, record
 
@@ -31,20 +30,6 @@ def test_context_stays_in_its_budget_and_its_frame(said, budget):
     fitted = render.fit(results[:5], results[5:], (), budget, day(1))
     assert texts.count_tokens(fitted.text) <= fitted.tokens <= budget
     assert fitted.text.count("</memory>") == bool(fitted.text)
-
-
-@pytest.mark.parametrize(
-    ("query", "mode"),
-    [
-        ("Book me a table", "execution"),
-        ("Which phone plan am I on?", "execution"),
-        ("Help me plan the migration", "planning"),
-        ("Continue the auth refactor", "planning"),
-        ("Give me some ideas for her birthday", "brainstorming"),
-    ],
-)
-def test_the_wording_picks_the_mode(query, mode):
-    assert mode_for(query) == mode
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ from slowwave_worker.manage.replay import Redistiller, Replayer
 from slowwave_worker.manage.restore import Restorer
 from slowwave_worker.manage.status import Monitor
 from slowwave_worker.manage.sweep import Sweeper
+from slowwave_worker.recall.classifiers import Classifiers
 from slowwave_worker.recall.recall import Recaller
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage.compaction import Compactor
@@ -96,7 +97,9 @@ class Services:
         self.distillation = Distillation(
             to_distil, extractor, reconciler, store, encoder, parking, flags, settings, clock
         )
-        self.recaller = Recaller(store, sessions, encoder, to_index, settings, clock)
+        self.recaller = Recaller(
+            store, sessions, encoder, Classifiers(encoder), to_index, settings, clock
+        )
 
         self.browser = Browser(store, settings, clock)
         self.forgetter = forgetter = Forgetter(

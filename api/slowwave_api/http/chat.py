@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Response
@@ -66,10 +65,14 @@ async def recall(caller: Reader, request: Recall) -> Response:
 
 
 async def _gather_in_time(asked: Recollection) -> None:
-    """A late reply may lack memories. It never lacks the constraints: an allergy is one."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(asked.budget.deadline_ms / 1000):
-            await threads.recalling.run(asked.gather)
+    """A late reply may lack memories. It never lacks `standing`: an allergy is in that."""
+    start, gathering = time.monotonic(), asyncio.create_task(threads.recalling.run(asked.gather))
+    # The deadline can move, as the mode is known only once the query has been read.
+    while (left_s := start + asked.budget.deadline_ms / 1000 - time.monotonic()) > 0:
+        if (await asyncio.wait([gathering], timeout=left_s))[0]:
+            break
+    if not gathering.cancel():
+        gathering.result()
     if asked.essentials is None:
         try:
             async with asyncio.timeout(RESCUE_S):

@@ -101,6 +101,15 @@ class Encoder:
         [(vector, words)] = self.embedder.embed([self._query_prefix + text])
         return QueryVectors(text, vector, unit(words) if words is not None and len(words) else None)
 
+    def as_queries(self, texts: Sequence[str]) -> Floats:
+        return self._vectors(self._query_prefix, texts)
+
+    def as_passages(self, texts: Sequence[str]) -> Floats:
+        return self._vectors(self._passage_prefix, texts)
+
+    def _vectors(self, prefix: str, texts: Sequence[str]) -> Floats:
+        return np.array([e.vector for e in self.embedder.embed([prefix + text for text in texts])])
+
 
 def _signs(embedding: Embedding) -> bytes:
     return b"" if embedding.words is None else np.packbits(embedding.words > 0, axis=1).tobytes()

@@ -79,7 +79,8 @@ class Publisher:
         owner, now = Owner(tenant, request.user_id), self.clock()
         for place, message in enumerate(request.messages):
             refuse_future(f"messages.{place}.at", message.at, now)
-        said = [message for message in request.messages if message.role not in PROMPT_ROLES]
+        own = (m.without_memory() for m in request.messages if m.role not in PROMPT_ROLES)
+        said = [*filter(None, own)]
         turns = [
             as_turn(owner, request.session_id, message, self.settings, now) for message in said
         ]

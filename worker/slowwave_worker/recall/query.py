@@ -1,30 +1,25 @@
-"""What a query's wording says about the answer it wants."""
+"""Reads a query: what it asks for, by its vector; and the English cues that ranking uses."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from slowwave.fields import Mode
 from slowwave_worker.domain.ids import hash63
 from slowwave_worker.domain.user_summary import NAME_WORD
+from slowwave_worker.encoders.encoder import QueryVectors
 from slowwave_worker.language import text as texts
 from slowwave_worker.language.dates import Period, periods
+from slowwave_worker.recall import follow_up
+from slowwave_worker.recall.classifiers import Classifier
+from slowwave_worker.recall.follow_up import Said
+from slowwave_worker.recall.intent import BY_TIME, Intent, intent_of
 
 
 def _any_of(alternatives: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?:{alternatives})\b", re.IGNORECASE)
 
 
-BRAINSTORMING = _any_of(
-    r"brainstorm\w*|(?:some|any|more|few|me|new) (?:\w+ )?ideas|ideas (?:for|on|about)|what if"
-    r"|explore (?:\w+ )?(?:options|alternatives|ways)|possibilities|come up with|think of ways"
-)
-PLANNING = _any_of(
-    r"(?:^|(?<=let's )|(?<=me )|(?<=us )|(?<=please )|(?<=you )|(?<=we )|(?<=I ))"
-    r"(?:plan|design|organi[sz]e|outline|schedule|prioriti[sz]e|continue|resume|summari[sz]e)"
-    r"|(?:a|the|our) plan for|a plan|roadmap|strategy|itinerary|next steps|how should (?:we|I)"
-    r"|pick up (?:where|the|our)|get back to"
-)
 PAST = _any_of(
     r"used to|use to|previous(?:ly)?|before(?! \d| [a-z]+day| noon)"
     r"|former(?:ly)?|earlier|original(?:ly)?|initially"
@@ -47,18 +42,7 @@ ADVICE = _any_of(
     r"|(?:can|could|how do) I|best|good|help me|for me|looking (?:for|to)|must-\w+"
     r"|book|order|buy|plan|what are some|find me|options"
 )
-RECAP = _any_of(
-    r"continue|resume|pick up|left off|recap|summar\w+|(?:talk|chatt?|work)(?:ed|ing)? (?:about|on)"
-    r"|discuss\w*|last time"
-)
-PROFILE = _any_of(r"(?:know|remember) about me|about myself|who am I|my (?:profile|preferences)")
 ASK_CHARS = 120  # a long message makes its request at one end
-
-
-def mode_for(query: str) -> Mode:
-    if BRAINSTORMING.search(query):
-        return "brainstorming"
-    return "planning" if PLANNING.search(query) else "execution"
 
 
 @dataclass(frozen=True)
@@ -73,36 +57,80 @@ class Query:
     wants_amount: bool
     wants_name: bool
     wants_advice: bool
-    wants_recap: bool
-    wants_profile: bool
+    intent: Intent
+    read_with: tuple[str, ...]  # for a follow-up, the earlier turns that `text` draws on
+
+    @property
+    def wants_recap(self) -> bool:
+        return self.intent is Intent.RECAP or self.intent in BY_TIME
+
+    @property
+    def wants_profile(self) -> bool:
+        return self.intent is Intent.PROFILE
+
+    @property
+    def asks_for_nothing(self) -> bool:
+        """Some questions are all stop words: "who am I?", "where were we?"."""
+        asks = self.wants_profile or self.wants_recap or (self.periods and self.about_past)
+        return not asks and texts.is_small_talk(self.text)
 
 
-def read_query(query: str, known_speakers: frozenset[int], now: datetime) -> Query:
+def is_greeting(query: str) -> bool:
+    """Whether it is so plainly small talk that it need not be embedded."""
+    return set(texts.words(query)) <= texts.SMALL_TALK
+
+
+@dataclass(frozen=True)
+class QueryReader:
+    encode: Callable[[str], QueryVectors]
+    classifier: Classifier
+
+    def read(
+        self, query: str, history: Sequence[Said], known_speakers: frozenset[int], now: datetime
+    ) -> tuple[Query, QueryVectors]:
+        text, speakers = _in_first_person(query, known_speakers)
+        vectors = self.encode(text)
+        wants_advice = bool(ADVICE.search(f"{query[:ASK_CHARS]} {query[-ASK_CHARS:]}"))
+        named = periods(query, now.date(), assume_past=not wants_advice)
+        scores = self.classifier.scores(vectors.dense)
+        intent = intent_of(scores, names_a_period=bool(named))
+        if speakers and intent in (*BY_TIME, Intent.PROFILE, Intent.FOLLOW_UP):
+            intent = Intent.FACT  # it is about someone, and only the rewording says "I"
+        if wants_advice and intent not in BY_TIME:  # "dinner tonight" does not ask about today
+            named = tuple(p for p in named if not p.first <= now.date() <= p.last)
+
+        earlier: list[Said] = []
+        if intent is Intent.FOLLOW_UP or (intent not in BY_TIME and follow_up.points_back(query)):
+            earlier = follow_up.antecedents(query, history)
+        if earlier:
+            text = follow_up.spelt_out(text, earlier)
+            vectors = self.encode(text)
+        return Query(
+            text=text,
+            speakers=speakers,
+            periods=named,
+            about_past=bool(PAST.search(query)) or any(p.last < now.date() for p in named),
+            about_self=bool(earlier or SELF.search(query)),
+            about_assistant=bool(ASSISTANT.search(query)),
+            wants_time=bool(WHEN.search(query)),
+            wants_amount=bool(AMOUNT.search(query)),
+            wants_name=bool(NAME.search(query)),
+            wants_advice=wants_advice,
+            intent=intent,
+            read_with=tuple(turn.text for turn in earlier),
+        ), vectors
+
+
+def _in_first_person(query: str, known_speakers: frozenset[int]) -> tuple[str, tuple[int, ...]]:
+    """The query with "I" for each speaker's name, and the hashes of those names."""
     speakers: list[int] = []
 
-    def in_first_person(match: re.Match[str]) -> str:
+    def reworded(match: re.Match[str]) -> str:
         word = match[1].casefold()
         if word in texts.STOP_WORDS or hash63(word) not in known_speakers:
             return match[0]
         speakers.append(hash63(word))
         return "my" if match[2] else "I"
 
-    text = NAME_WORD.sub(in_first_person, query) if known_speakers else query
-    wants_advice = bool(ADVICE.search(f"{query[:ASK_CHARS]} {query[-ASK_CHARS:]}"))
-    named = periods(query, now.date(), assume_past=not wants_advice)
-    if wants_advice:  # "dinner tonight" is not asking what was said today
-        named = tuple(period for period in named if not period.first <= now.date() <= period.last)
-    return Query(
-        text=text if not speakers or texts.terms(text) else query,
-        speakers=tuple(speakers),
-        periods=named,
-        about_past=bool(PAST.search(query)) or any(period.last < now.date() for period in named),
-        about_self=bool(SELF.search(query)),
-        about_assistant=bool(ASSISTANT.search(query)),
-        wants_time=bool(WHEN.search(query)),
-        wants_amount=bool(AMOUNT.search(query)),
-        wants_name=bool(NAME.search(query)),
-        wants_advice=wants_advice,
-        wants_recap=bool(RECAP.search(query)),
-        wants_profile=bool(PROFILE.search(query)),
-    )
+    text = NAME_WORD.sub(reworded, query) if known_speakers else query
+    return text if not speakers or texts.terms(text) else query, tuple(speakers)

@@ -5,29 +5,36 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from slowwave.blocks import without_blocks
+from slowwave.fields import Mode
 from slowwave.replies import Memory, Recalled
 from slowwave.requests import Recall
 from slowwave_worker import views
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.ids import digest
 from slowwave_worker.domain.owner import Owner
-from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.policy import Budget, Policy
+from slowwave_worker.domain.record import Record, only
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.errors import Unavailable
-from slowwave_worker.language.text import is_small_talk
 from slowwave_worker.recall import render, select, standing
+from slowwave_worker.recall.classifiers import Classifiers
 from slowwave_worker.recall.entities import encode_with_entities
 from slowwave_worker.recall.filters import Filters
-from slowwave_worker.recall.query import Query, mode_for, read_query
-from slowwave_worker.recall.rank import relevance
+from slowwave_worker.recall.follow_up import Said
+from slowwave_worker.recall.intent import BY_TIME
+from slowwave_worker.recall.query import Query, QueryReader, is_greeting
+from slowwave_worker.recall.rank import LISTED, relevance
 from slowwave_worker.recall.retrieve import Retrieval
 from slowwave_worker.recall.select import Result, Scorer
 from slowwave_worker.recall.signals import Shortlist
 from slowwave_worker.recall.successors import find_successors
+from slowwave_worker.recall.timeline import Timeline, gist
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.sessions import Sessions
-from slowwave_worker.storage.search import vectors_of
 from slowwave_worker.storage.store import Store
 
 LEAST_SHARE = 0.001  # of the best result's relevance
@@ -37,7 +44,7 @@ SPARE_RESULTS = 12  # for those that collapse or turn out to be outdated
 class Essentials(NamedTuple):
     """What no reply may be without, however late it is."""
 
-    constraints: list[Result]
+    entries: standing.Entries
     buffer: list[Result]
 
 
@@ -46,9 +53,14 @@ class Recaller:
     store: Store
     sessions: Sessions
     encoder: Encoder
+    classifiers: Classifiers
     uses: IndexQueue
     policy: Policy
     clock: Clock
+
+    def warm_up(self) -> None:
+        """Embed the examples now, and not in the first recall."""
+        _ = self.encoder.scale, self.classifiers.statements, self.classifiers.queries
 
     def begin(self, owner: Owner, request: Recall) -> "Recollection":
         return Recollection(self, owner, request)
@@ -68,57 +80,96 @@ class Recollection:
         self.owner = owner
         self.request = request
         self.now = request.now or recaller.clock()
-        self.mode = request.mode or mode_for(request.query)
-        self.budget = self._policy.modes[self.mode]
+        self.mode: Mode = request.mode or "execution"  # until the query has been read
         self.essentials: Essentials | None = None
-        self._limit = request.limit or self.budget.core + self.budget.extended
+        self._query: Query | None = None
+        self._vectors: QueryVectors | None = None
         self._filters = Filters(request, self._policy, self.now)
         self._scorer = Scorer(self._policy, request.scoring or self._policy.scoring, self.now)
         self._memories: list[Result] | None = None
 
+    @property
+    def budget(self) -> Budget:
+        return self._policy.modes[self.mode]
+
+    @property
+    def _limit(self) -> int:
+        return self.request.limit or self.budget.core + self.budget.extended
+
     def read_essentials(self) -> Essentials:
         session_id, sessions = self.request.session_id, self._recaller.sessions
         buffer = sessions.buffer(self.owner, session_id) if session_id else []
-        constraints = self._recaller.store.of(self.owner.key).constraints()
-        current = (c for c in constraints if not c.is_outdated(self.now))
-        self.essentials = Essentials(self._whole(current), self._whole(buffer))
+        stored = self._recaller.store.of(self.owner.key)
+        entries = standing.read(stored, self._recaller.classifiers.statements, self.now)
+        self.essentials = Essentials(entries, self._whole(buffer))
         return self.essentials
 
     def gather(self) -> None:
+        if (by_time := self._by_time()) is not None:
+            self._memories = by_time
+            return
         shortlist = self.shortlist()
         self._memories = self._select(shortlist) if shortlist else []
 
-    def shortlist(self) -> Shortlist | None:
-        essentials, stored = self.read_essentials(), self._recaller.store.of(self.owner.key)
-        summary = stored.summary()
-        if summary is None or self._asks_for_nothing():
-            return None
-        query = read_query(self.request.query, summary.speakers, self.now)
-        vectors = encode_with_entities(query.text, summary, stored, self._encoder, self.now)
-        self.essentials = essentials._replace(constraints=self._weighed(essentials, vectors))
-        thorough = self.mode != "execution"
-        retrieval = Retrieval(stored, self._filters, self._encoder.scale, self._limit, thorough)
-        return retrieval.shortlist(query, vectors, {turn.record.id for turn in essentials.buffer})
+    @property
+    def _buffer(self) -> list[Result]:
+        return (self.essentials or self.read_essentials()).buffer
 
-    def _asks_for_nothing(self) -> bool:
-        if not is_small_talk(self.request.query):
-            return False
-        query = read_query(self.request.query, frozenset(), self.now)  # it may ask in stop words
-        return not (query.wants_profile or (query.periods and query.about_past))
+    @property
+    def _history(self) -> list[Said]:
+        if self.request.history is None:
+            return [Said(t.role, t.text) for t in only(Turn, (r.record for r in self._buffer))]
+        latest = self.request.history[-self._policy.buffer_turns :]
+        return [Said(message.role, without_blocks(message.text)) for message in latest]
+
+    def _read_query(self) -> Query | None:
+        """None if it asks for nothing. Reading it settles the mode."""
+        if self.essentials is None:
+            self.read_essentials()
+        if self._vectors is None and not is_greeting(self.request.query):
+            stored = self._recaller.store.of(self.owner.key)
+            summary = stored.summary() or UserSummary(*self.owner)
+            reader = QueryReader(
+                lambda text: encode_with_entities(text, summary, stored, self._encoder, self.now),
+                self._recaller.classifiers.queries,
+            )
+            query, self._vectors = reader.read(
+                self.request.query, self._history, summary.speakers, self.now
+            )
+            self.mode = self.request.mode or query.intent.mode
+            self._query = query if summary.last_at and not query.asks_for_nothing else None
+        return self._query
+
+    def _by_time(self) -> list[Result] | None:
+        """None unless the query is about time or order, which no search can answer."""
+        if not (query := self._read_query()) or query.intent not in BY_TIME:
+            return None
+        in_prompt = {self.request.query, *(turn.text for turn in self._history)}
+        timeline = Timeline(self._recaller.store.of(self.owner.key), self._filters, in_prompt)
+        buffered = {turn.record.id for turn in self._buffer}
+        found = [r for r in timeline.answer(query.intent, query.periods) if r.id not in buffered]
+        return [
+            self._scorer.result(record, gist(record), None, LISTED)
+            for record in found[: self._limit]
+        ]
+
+    def shortlist(self) -> Shortlist | None:
+        if not (query := self._read_query()) or not self._vectors:
+            return None
+        stored, thorough = self._recaller.store.of(self.owner.key), self.mode != "execution"
+        retrieval = Retrieval(stored, self._filters, self._encoder.scale, self._limit, thorough)
+        return retrieval.shortlist(query, self._vectors, {turn.record.id for turn in self._buffer})
 
     def _whole(self, records: Iterable[Record]) -> list[Result]:
         return [self._scorer.result(record, record.text, None, 0) for record in records]
 
-    def _weighed(self, essentials: Essentials, asked: QueryVectors) -> list[Result]:
-        """The constraints, each with its relevance."""
-        if not essentials.constraints:
-            return []
-        ids = [result.record.id for result in essentials.constraints]
-        records, passages = self._recaller.store.of(self.owner.key).get_with_passages(ids)
-        constraints = [result for result in essentials.constraints if result.record.id in records]
-        vectors = vectors_of([passages[c.record.id] for c in constraints], len(asked.dense))
-        closeness = self._encoder.scale.closeness(vectors @ asked.dense).clip(0, 1).tolist()
-        return list(map(self._scorer.at_relevance, constraints, closeness))
+    def _weighed(self, constraint: Record, vector: Floats) -> Result:
+        closeness = 0.0
+        if self._vectors:
+            closeness = float(
+                self._encoder.scale.closeness(vector @ self._vectors.dense).clip(0, 1)
+            )
+        return self._scorer.result(constraint, constraint.text, None, closeness)
 
     def _select(self, shortlist: Shortlist) -> list[Result]:
         scorer, query, relevances = self._scorer, shortlist.query, relevance(shortlist)
@@ -150,11 +201,13 @@ class Recollection:
 
     def reply(self) -> Recalled:
         assert self.essentials, "a reply without the constraints would say that there are none"
-        memories, (constraints, buffer) = self._memories, self.essentials
-        always = standing.write(
-            (result.record for result in constraints), self._policy, self.request.max_tokens
-        )
-        by_id = {result.record.id: result for result in constraints}
+        memories, (entries, buffer) = self._memories, self.essentials
+        always = standing.write(entries, self._policy, self.request.max_tokens)
+        constraints = [
+            self._weighed(c, entries.vectors[c.id])
+            for c in entries.constraints
+            if c.id in always.ids
+        ]
         fitted = render.fit(
             memories or [],
             buffer if self.request.buffer_in_context else [],
@@ -164,8 +217,8 @@ class Recollection:
         )
         return Recalled(
             memories=[*map(self._view, fitted.memories)],
-            constraints=[self._view(by_id[id]) for id in always.ids],
-            constraints_omitted=len(constraints) - len(always.ids),
+            constraints=[*map(self._view, constraints)],
+            constraints_omitted=len(entries.constraints) - len(constraints),
             working=[*map(self._view, buffer)],
             standing=always.text,
             recalled=fitted.text,

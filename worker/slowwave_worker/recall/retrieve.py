@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from slowwave_worker.domain.ids import id_at, position_of
-from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import QueryVectors, Scale
 from slowwave_worker.language.cues import Cue
@@ -35,7 +34,7 @@ class Retrieval:
             return None
         found = self.stored.search([(vectors, search) for search in searches])
         hits, candidates = self._read(searches, found, query)
-        if echoes := {position_of(c.record.id) for c in candidates if self._is_echo(c.record)}:
+        if echoes := {position_of(c.record.id) for c in candidates if self._is_echo(c, query)}:
             # The query's own turn matches perfectly, and would dwarf every other hit.
             hits, candidates = self._read(searches, [_without(m, echoes) for m in found], query)
         candidates = [
@@ -43,7 +42,7 @@ class Retrieval:
             for candidate in candidates
             if not (record := candidate.record).cues & SMALL_TALK
             and record.id not in leaving_out
-            and not (echoes and self._is_echo(record))
+            and not (echoes and self._is_echo(candidate, query))
             and self.filters.admits(record)
         ]
         return measure(query, vectors, hits, candidates, self.scale) if candidates else None
@@ -68,9 +67,11 @@ class Retrieval:
             if id in records
         ]
 
-    def _is_echo(self, record: Record) -> bool:
-        """Whether this is the query's own turn, or the same question asked before."""
-        request = self.filters.request
+    def _is_echo(self, candidate: Candidate, query: Query) -> bool:
+        """Whether this is the query's own turn, one that it is read with, or it asked before."""
+        request, record = self.filters.request, candidate.record
+        if isinstance(record, Turn) and record.text in query.read_with:
+            return True
         if not isinstance(record, Turn) or record.text.strip() != request.query.strip():
             return False
         return record.role == "user" and (

@@ -1,21 +1,43 @@
 """`standing`: what goes into every prompt. No query and no mode has any say in its bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from slowwave.blocks import CLOSING, STANDING_OPENING
 from slowwave_worker.domain.base import UNNAMED_USER
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.language.cues import HEALTH_OR_SAFETY
 from slowwave_worker.language.quoting import quoted
 from slowwave_worker.language.text import count_tokens
+from slowwave_worker.recall.classifiers import Classifier
+from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.search import vectors_of
 
-HEADING = "Constraints:\n"
 SEPARATOR = "\n"  # between `standing` and `recalled`, in `context`
 FRAME_TOKENS = count_tokens(STANDING_OPENING + CLOSING + SEPARATOR)
+IDENTITY_TOKENS, STYLE_TOKENS = 300, 200
 NAME_CHARS = 40
+
+CANDIDATES = 16  # for each of the two, which is more than its tokens can hold
+LEAST_SCORE = 0.5
+# In any language, a fact that has one value at a time is most often a name, a home or a job.
+LEAST_SCORE_IF_EXCLUSIVE = 0.3
+
+
+class Entries(NamedTuple):
+    """What belongs in `standing`, each kind in the order in which it is given room."""
+
+    constraints: list[Statement]
+    style: list[Statement]  # how the user wants to be answered
+    pinned: list[Record]
+    identity: list[Statement]
+    vectors: dict[str, Floats]  # by id
 
 
 @dataclass(frozen=True)
@@ -28,21 +50,66 @@ class Standing:
         return SEPARATOR.join(filter(None, (self.text, recalled)))
 
 
-def write(constraints: Iterable[Record], policy: Policy, max_tokens: int | None) -> Standing:
+def read(stored: Repository, classifier: Classifier, now: datetime) -> Entries:
+    """The classifier is linear, so the store can find its best entries as it would a query's."""
+    style, identity = classifier.directions["style"], classifier.directions["identity"]
+    found = stored.standing(
+        [("preference", style), ("fact", style), ("fact", identity)], CANDIDATES
+    )
+    records = [record for record, _ in found if not record.is_outdated(now)]
+    rows = vectors_of([passage for _, passage in found], len(style))
+    vectors = {record.id: row for (record, _), row in zip(found, rows, strict=True)}
+    statements = only(Statement, records)
+    lasting = [s for s in statements if s.kind != "constraint" and not (s.pinned or s.temporary)]
+    scores = {s.id: classifier.scores(vectors[s.id]) for s in lasting}
+
+    def surest(label: str, candidates: Iterable[Statement]) -> list[Statement]:
+        return sorted(candidates, key=lambda s: (-scores[s.id][label], s.id))
+
+    def is_identity(statement: Statement) -> bool:
+        least = LEAST_SCORE_IF_EXCLUSIVE if statement.exclusive else LEAST_SCORE
+        return statement.kind == "fact" and scores[statement.id]["identity"] >= least
+
+    return Entries(
+        sorted((s for s in statements if s.kind == "constraint"), key=_safety_first),
+        surest("style", (s for s in lasting if scores[s.id]["style"] >= LEAST_SCORE)),
+        sorted((r for r in records if r.pinned and r.kind != "constraint"), key=_safety_first),
+        surest("identity", filter(is_identity, lasting)),
+        vectors,
+    )
+
+
+def write(entries: Entries, policy: Policy, max_tokens: int | None) -> Standing:
     least_budget = min(budget.tokens for budget in policy.modes.values())
     budget = min(least_budget, max_tokens or least_budget)
-    room = min(budget - FRAME_TOKENS, int(budget * policy.constraint_share))
-    ids, body = [], HEADING
-    for record in sorted(constraints, key=_safety_first):
-        # A constraint is never cut short: half of one may say the opposite.
-        if count_tokens(body + (line := _line(record))) <= room:
-            ids.append(record.id)
-            body += line
+    cap = min(budget - FRAME_TOKENS, int(budget * policy.constraint_share))
+    sections: list[tuple[str, Sequence[Record], int]] = [
+        ("Constraints:\n", entries.constraints, cap),
+        ("How to answer:\n", entries.style, STYLE_TOKENS),
+        ("Pinned:\n", entries.pinned, cap),
+        ("About the user:\n", entries.identity, IDENTITY_TOKENS),
+    ]
+    ids: list[str] = []
+    body = ""
+    for heading, records, most in sections:
+        room = min(most, cap - count_tokens(body)) - count_tokens(heading)
+        if lines := _lines_that_fit((r for r in records if r.id not in ids), room):
+            ids += lines
+            body += heading + "".join(lines.values())
     if not ids:
         return Standing((), "", 0)
-    return Standing(
-        tuple(ids), STANDING_OPENING + body + CLOSING, FRAME_TOKENS + count_tokens(body)
-    )
+    text = STANDING_OPENING + body + CLOSING
+    return Standing(tuple(ids), text, FRAME_TOKENS + count_tokens(body))
+
+
+def _lines_that_fit(records: Iterable[Record], room: int) -> dict[str, str]:
+    """By id. None is cut short: half of a constraint may say the opposite."""
+    lines = {}
+    for record in records:
+        if (cost := count_tokens(line := _line(record))) <= room:
+            lines[record.id] = line
+            room -= cost
+    return lines
 
 
 def _safety_first(record: Record) -> tuple[bool, bool, float, str]:
@@ -54,7 +121,8 @@ def _safety_first(record: Record) -> tuple[bool, bool, float, str]:
 def _line(record: Record) -> str:
     label = ["undated" if record.undated else str(record.at.date())]
     if record.speaker != UNNAMED_USER:
-        label.append(f"about {quoted(record.speaker[:NAME_CHARS])}")
+        relation = "from" if isinstance(record, Turn) else "about"
+        label.append(f"{relation} {quoted(record.speaker[:NAME_CHARS])}")
     if isinstance(record, Statement) and record.ends:
         label.append(f"until {record.ends.date()}")
     return f"- [{', '.join(label)}] {quoted(record.text)}\n"

@@ -140,6 +140,11 @@ class Collection:
         points, _ = self._page(chosen, limit, fields, order_by=models.OrderBy(key="order"))
         return points
 
+    def last_in_order(self, conditions: list[Any], limit: int) -> list[Any]:
+        order = models.OrderBy(key="order", direction=models.Direction.DESC)
+        points, _ = self._page(all_of(*conditions), limit, ["record"], order_by=order)
+        return points
+
     def in_order(self, conditions: list[Any], start: float | None, batch: int) -> Iterator[Any]:
         """Points by their `order`, from `start` on. Qdrant pages unreliably within a tie."""
         order, fields = models.OrderBy(key="order"), ["order", "record"]

@@ -6,13 +6,13 @@ from slowwave_worker.domain import supersession
 from slowwave_worker.domain.base import Source
 from slowwave_worker.domain.ids import hash63
 from slowwave_worker.domain.record import Stored, Tombstone
-from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.statement import PROFILE_KINDS, Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language.names import index_key
 
 Label = tuple[str, ...]
 
-CURRENT_CONSTRAINT: Label = ("current constraint",)
+PINNED: Label = ("pinned",)
 USER_SUMMARY = hash63("user summary")  # the one label that is the same for every owner
 
 
@@ -39,6 +39,11 @@ def with_fingerprint(session_id: str, fingerprint: int) -> Label:
 
 def of_kind(kind: str) -> Label:
     return ("kind", kind)
+
+
+def current(kind: str) -> Label:
+    """Carried by the profile's entries that nothing has superseded."""
+    return (f"current {kind}",)
 
 
 def linked_to(record_id: str) -> Label:
@@ -74,6 +79,8 @@ def labels_of(record: Stored) -> Iterator[Label]:
     for source in record.sources:
         yield in_session(source.session_id)
         yield from_source(source)
+    if not isinstance(record, Tombstone) and record.pinned:
+        yield PINNED
     if isinstance(record, Turn | Tombstone):
         if record.kind == "turn":
             yield with_fingerprint(record.sources[0].session_id, record.fingerprint)
@@ -88,5 +95,5 @@ def labels_of(record: Stored) -> Iterator[Label]:
                 yield ("exclusive", *topic)
         for name in (name for entity in record.entities for name in entity.names):
             yield from (naming(index_key(name.text)), with_a_name_from(name.turn_id))
-        if record.kind == "constraint" and not record.superseded_by:
-            yield CURRENT_CONSTRAINT
+        if record.kind in PROFILE_KINDS and not record.superseded_by:
+            yield current(record.kind)

@@ -30,6 +30,7 @@ DISTILLED: tuple[Partition, ...] = ("distilled",)
 WITH_TOMBSTONES: tuple[Partition, ...] = (*LIVE, "tombstones")
 EVERY: tuple[Partition, ...] = (*WITH_TOMBSTONES, "summary")
 IS_A_RECORDS_OWN_POINT = between("order", -1e18)  # further passages have no order
+MOST_STANDING = 1000  # in one round trip
 
 
 @dataclass
@@ -124,7 +125,33 @@ class Repository:
 
     def constraints(self) -> list[Statement]:
         """Those that nothing has superseded."""
-        return self._find([labels.CURRENT_CONSTRAINT], DISTILLED)
+        return self._find([labels.current("constraint")], DISTILLED)
+
+    def standing(
+        self, directions: Iterable[tuple[str, Floats]], each: int
+    ) -> list[tuple[Record, StoredPassage]]:
+        """In one round trip: the constraints, what is pinned, and for each kind of profile entry
+        and direction, the current entries that lie furthest along it."""
+        fields = ["record", "int8"]
+        always = all_of(
+            self._mine(LIVE), self._labelled([labels.current("constraint"), labels.PINNED])
+        )
+        furthest = (
+            models.QueryRequest(
+                query=models.NearestQuery.model_construct(nearest=direction.tolist()),
+                using=points.DENSE,
+                filter=all_of(self._mine(DISTILLED), self._labelled([labels.current(kind)])),
+                limit=each,
+                with_payload=fields,
+            )
+            for kind, direction in directions
+        )
+        every = models.QueryRequest(filter=always, limit=MOST_STANDING, with_payload=fields)
+        answers = self._collection.query([every, *furthest])
+        if len(answers[0]) == MOST_STANDING:
+            answers[0] = [*self._collection.scroll(always, fields)]
+        payloads = {str(point.id): point.payload for answer in answers for point in answer}
+        return [(decode_record(p["record"]), points.stored_passage(p)) for p in payloads.values()]
 
     def profile(self) -> list[Statement]:
         """Every entry that it has ever had."""
@@ -226,6 +253,17 @@ class Repository:
         for _, tied in groupby(found, key=lambda point: point.payload["order"]):
             records = (decode_record(point.payload["record"]) for point in tied)
             yield from sorted(records, key=lambda record: record.id, reverse=True)
+
+    def oldest_user_turns(
+        self, since: datetime | None, session_id: str | None, limit: int
+    ) -> list[Turn]:
+        conditions = [self._mine(("user_turns",))]
+        if since:
+            conditions.append(between("order", high=-since.timestamp()))
+        if session_id:
+            conditions.append(self._labelled([labels.in_session(session_id)]))
+        found = self._collection.last_in_order(conditions, limit)
+        return [decode_record(point.payload["record"]) for point in found]
 
     def count(self, partitions: tuple[Partition, ...] = LIVE) -> int:
         return self._collection.count(all_of(self._mine(partitions), IS_A_RECORDS_OWN_POINT))

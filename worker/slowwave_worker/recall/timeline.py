@@ -1,0 +1,141 @@
+"""Answers by time: a period's recap, the latest session, the first turn. No search is needed."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from itertools import islice, takewhile, zip_longest
+
+from slowwave_worker.domain.ids import PLACE_BITS, position_of, turn_id
+from slowwave_worker.domain.record import Record, only
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.cues import Cue
+from slowwave_worker.language.dates import Period
+from slowwave_worker.language.text import passage_starts
+from slowwave_worker.recall.filters import Filters
+from slowwave_worker.recall.intent import Intent
+from slowwave_worker.storage.qdrant.repository import DISTILLED, Repository
+from slowwave_worker.storage.search import TURNS, Partition
+
+MOST_READ, BATCH = 500, 100
+CLOSING_TURNS, OPENING_TURNS = 8, 12
+SITTING = timedelta(hours=3)  # a session's turns before that were an earlier conversation
+LATELY = timedelta(days=7)
+ANY_OFFSET = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    stored: Repository
+    filters: Filters
+    in_prompt: Collection[str]  # the texts of the query and of the turns just before it
+
+    def answer(self, intent: Intent, periods: Sequence[Period]) -> list[Record]:
+        """The most telling first."""
+        if not periods and intent is Intent.OVERVIEW and (latest := self._latest_turn()):
+            periods = [Period((latest.said_at - LATELY).date(), latest.said_at.date())]
+        if intent is Intent.FIRST:
+            found = self._first_turns(periods[0] if periods else None)
+        elif periods:
+            found = _in_turn(self._recap(period) for period in periods)
+        else:
+            found = self._latest_session()
+        return list({record.id: record for record in found}.values())
+
+    def _recap(self, period: Period) -> list[Record]:
+        """Its episodes, and the turns that none covers, with every session heard from."""
+        episodes = [*self._during(period, DISTILLED)]
+        covered = {source.turn_id for episode in episodes for source in episode.sources}
+        turns = [turn for turn in self._during(period, ("user_turns",)) if turn.id not in covered]
+        sessions: dict[str, list[Record]] = defaultdict(list)
+        for record in [*sorted(episodes, key=lambda e: -e.importance), *reversed(turns)]:
+            sessions[record.sources[0].session_id if record.sources else ""].append(record)
+        return _in_turn(sessions.values())
+
+    def _during(self, period: Period, partitions: tuple[Partition, ...]) -> Iterator[Record]:
+        start, end = _bounds(period)
+        found = takewhile(lambda r: r.said_at >= start, self._newest_first(partitions, end))
+        return (r for r in found if _is_in(r, period) and self._tells(r))
+
+    def _latest_session(self) -> list[Record]:
+        """How it ended, and then its episodes for what came before."""
+        if not (latest := self._latest_turn()):
+            return []
+        session, now = latest.session_id, self.filters.now
+        turns = filter(self._tells, self._newest_first(TURNS, now, session))
+        closing = [*islice(turns, CLOSING_TURNS)]
+        shown = {turn.id for turn in closing}
+        episodes = filter(self._tells, self._newest_first(DISTILLED, now, session))
+        return [*closing, *(e for e in episodes if e.sources[0].turn_id not in shown)]
+
+    def _latest_turn(self) -> Turn | None:
+        """The user's last before this conversation. An undated import is only a last resort."""
+        current, undated = {self.filters.request.session_id}, None
+        for turn in self._newest_first(("user_turns",), self.filters.now):
+            assert isinstance(turn, Turn)
+            if self.filters.now - turn.said_at < SITTING and turn.text in self.in_prompt:
+                current.add(turn.session_id)
+            is_current = turn.session_id in current and self.filters.now - turn.said_at < SITTING
+            if not is_current and not self._is_idle(turn):
+                if not turn.undated:
+                    return turn
+                undated = undated or turn
+        return undated
+
+    def _first_turns(self, period: Period | None) -> list[Record]:
+        """The first of all; and the first of this session, which may be the one that was meant."""
+        session_id = None if period else self.filters.request.session_id
+        scopes = [None, session_id] if session_id else [None]
+        return [turn for scope in scopes if (turn := self._first_turn(period, scope))]
+
+    def _first_turn(self, period: Period | None, session_id: str | None) -> Turn | None:
+        since = _bounds(period)[0] if period else self.filters.request.since
+        oldest = self.stored.oldest_user_turns(since, session_id, BATCH)
+        if not oldest:
+            return None
+        # An import may stamp a whole session with one time, and then only ids give its order.
+        run = position_of(oldest[0].id) >> PLACE_BITS
+        opening = self.stored.get(turn_id(run, place + 1) for place in range(OPENING_TURNS))
+        turns = [
+            turn
+            for turn in [*oldest, *only(Turn, opening.values())]
+            if turn.role == "user" and self._tells(turn) and (not period or _is_in(turn, period))
+        ]
+        return min(turns, key=lambda turn: (turn.said_at, turn.id), default=None)
+
+    def _newest_first(
+        self, partitions: tuple[Partition, ...], until: datetime, session_id: str | None = None
+    ) -> Iterator[Record]:
+        kinds = ["episode"] if partitions == DISTILLED else []
+        found = self.stored.newest_first(
+            partitions, session_id=session_id, kinds=kinds, until=until.timestamp(), batch=BATCH
+        )
+        return islice(found, MOST_READ)
+
+    def _is_idle(self, record: Record) -> bool:
+        is_the_query = record.text.strip() == self.filters.request.query.strip()
+        return is_the_query or bool(record.cues & Cue.SMALL_TALK.value)
+
+    def _tells(self, record: Record) -> bool:
+        return not self._is_idle(record) and self.filters.admits(record)
+
+
+def gist(record: Record) -> str:
+    """Of a long turn, its first passage."""
+    if isinstance(record, Turn) and len(starts := passage_starts(record.text)) > 1:
+        return record.text[: starts[1]].rstrip()
+    return record.text
+
+
+def _bounds(period: Period) -> tuple[datetime, datetime]:
+    start, end = datetime.combine(period.first, time.min), datetime.combine(period.last, time.max)
+    return start.replace(tzinfo=UTC) - ANY_OFFSET, end.replace(tzinfo=UTC) + ANY_OFFSET
+
+
+def _is_in(record: Record, period: Period) -> bool:
+    return not record.undated and period.first <= record.said_at.date() <= period.last
+
+
+def _in_turn(groups: Iterable[Sequence[Record]]) -> list[Record]:
+    """The first of each group, then the second of each, and so on."""
+    return [record for row in zip_longest(*groups) for record in row if record]
