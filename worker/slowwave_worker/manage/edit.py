@@ -102,6 +102,7 @@ class Editor:
                 record = _corrected(retraction, old, text, now) if retraction and text else old
                 record = _adjusted(self._with_given_triple(record, request), request, now)
                 record = _put(work, old, record)
+            record = work.require(record.id)  # retracting may have taken names from it
             work.commit()
             self.sessions.replace_in_buffers({record.id: record})
             if text:

@@ -20,8 +20,9 @@ def encode_with_entities(
     query: str, summary: UserSummary, stored: Repository, encoder: Encoder, now: datetime
 ) -> QueryVectors:
     """A query that names no entity costs no read."""
-    if not (found := _statements_about(summary.names_in(query), query, stored)):
+    if not (keys := summary.names_in(query)):
         return encoder.query(query)
+    found = _statements_about(keys, query, stored)
     directory = Directory([statement for statement, _ in found.values()])
     asked = _still_so_called(directory.named_in(query), now)
     aliases = [name for each in asked for name in each.names if key_of(name) not in asked[each]]
@@ -49,7 +50,7 @@ def _statements_about(
 ) -> dict[str, tuple[Statement, StoredPassage]]:
     """Those under the names that the query uses, then under the names that those lead to."""
     found = stored.naming(keys, STATEMENTS_READ)
-    asked = Directory([statement for statement, _ in found]).named_in(query) if found else {}
+    asked = Directory([statement for statement, _ in found]).named_in(query)
     other_keys = {index_key(name) for each in asked for name in each.names}.difference(keys)
     found += stored.naming(other_keys, STATEMENTS_READ)
     return {statement.id: (statement, passage) for statement, passage in found}
