@@ -49,7 +49,7 @@ class Extractor:
         # Turns that this distiller has read before are here for a new episode only.
         unread = {turn.id for turn in shown.turns if turn.distiller != name}
         statements = [
-            (as_statement(draft, name, shown.turns), draft.cites)
+            (as_statement(draft, name, [*shown.turns, *shown.earlier]), draft.cites)
             for draft in drafts.statements
             if any(turn.id in unread for turn, _ in draft.evidence)
         ]
