@@ -66,7 +66,7 @@ def test_a_contradiction_keeps_the_later_and_remembers_the_earlier(either, model
 
 
 def test_unrelated_facts_do_not_retire_each_other(either, model):
-    job, choir = "I'm a pharmacist at Tollbridge Clinic.", "I run Tollbridge Clinic's choir."
+    job, choir = "I'm a pharmacist at Tollbridge Clinic.", "I play in Tollbridge Clinic's choir."
     model.says(item(job, "occupation", "pharmacist", single=True))
     either.hear(job)
     model.script = lambda r: answer(

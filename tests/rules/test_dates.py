@@ -31,6 +31,15 @@ FRIDAY = date(2024, 3, 1)
         ("May 7th, 2023", "2023-05-07"),
         ("October 2021", "2021-10-01 to 2021-10-31"),
         ("2022-11-05", "2022-11-05"),
+        ("I'm planning a party for the pups, who were born in January", "2024-01-01 to 2024-01-31"),
+        ("We've booked Lisbon for 12-19 June", "2024-06-12 to 2024-06-19"),
+        ("I booked the hall for June 3rd", "2024-06-03"),
+        ("I booked the hall on 3 June", "2023-06-03"),
+        ("I'm getting married in June", "2024-06-01 to 2024-06-30"),
+        ("I worked there until October", "2023-10-01 to 2023-10-31"),
+        ("In August we went to Skye", "2023-08-01 to 2023-08-31"),
+        ("I heard that the exam is on 9 January", "2025-01-09"),
+        ("a few days ago", "2024-02-25 to 2024-02-28"),
     ],
 )
 def test_date_words_are_counted_from_the_day_they_were_said(text, expected):
@@ -46,6 +55,9 @@ def test_date_words_are_counted_from_the_day_they_were_said(text, expected):
         "I swam every Friday",
         "on Fridays",
         "30 February",
+        "Lisbon in June, maybe",
+        "We were going to marry in June",
+        "I usually swim in August",
         "2024-13-45",
     ],
 )

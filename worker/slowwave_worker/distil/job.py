@@ -20,6 +20,7 @@ import structlog
 from msgspec.structs import replace
 
 from slowwave_worker.distil.extract import Extractor
+from slowwave_worker.distil.link import link_later_words
 from slowwave_worker.distil.merge import merge, texts_of
 from slowwave_worker.distil.pause import pause
 from slowwave_worker.distil.reconcile import Origin, Reconciler
@@ -141,6 +142,10 @@ class Distillation:
                 work.passages = passages
                 said = merge(work, list(segments.values()), self.encoder.scale)
                 work.commit()
+                if not self.extractor.distiller.calls_a_model:
+                    read = [turn.turn_id for segment in segments.values() for turn in segment.turns]
+                    link_later_words(work, read, self.encoder)
+                    work.commit()
                 with work.lease.transaction() as transaction:
                     self._expect_leases(transaction, segments)
                     for job, segment in segments.items():

@@ -53,6 +53,16 @@ class Entity(Struct, frozen=True, omit_defaults=True):
         return self.names[0].text
 
 
+class LaterWords(Struct, frozen=True, omit_defaults=True):
+    """A sentence of a later turn, on the same matter as the record that holds it."""
+
+    turn_id: str
+    at: datetime
+    quote: str
+    closeness: float
+    undated: bool = False
+
+
 class Owned(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="is", tag=str.lower):
     id: str
     tenant: str
@@ -75,6 +85,7 @@ class Recallable(Owned, frozen=True, kw_only=True):
     happened: tuple[Period, ...] = ()  # the days that its text names
     cues: Count = 0
     revisions: tuple[Revision, ...] = ()
+    later: tuple[LaterWords, ...] = ()
     distiller: str | None = None  # what made it; for a turn, what has read it
 
     uses: Count = 0

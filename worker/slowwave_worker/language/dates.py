@@ -32,6 +32,7 @@ WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
 NUMBER_WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 COUNTS = {word: number for number, word in enumerate(NUMBER_WORDS.split(), 1)}
 COUNTS |= {"a": 1, "an": 1, "a couple": 2, "couple": 2, "a few": 3, "few": 3, "several": 4}
+VAGUE_COUNTS = {"couple": (2, 3), "few": (2, 5), "several": (3, 7)}
 NAMED_DAYS = {
     "day before yesterday": -2,
     "yesterday": -1,
@@ -51,6 +52,7 @@ MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+DAYS = rf"{DAY}(?:(?: ?[-–] ?| to )(?P<last_day>\d\d?)(?:st|nd|rd|th)?)?"
 YEAR = r"(?P<year>(?:19|20)\d\d)"
 COUNT = rf"(?<![\w.,-])(?<!ty )(?<!half )(?P<count>\d{{1,3}}|{'|'.join(COUNTS)})(?: of)?"
 UNIT = r"(?P<unit>day|weekend|week|month|year)s?"
@@ -60,10 +62,23 @@ MAY_NAME_A_DATE = re.compile(
     rf"{YEAR}|day|night|morning|afternoon|evening|tomorrow|week|month|year|\b{MONTH}\b"
 )
 CONJUNCTION = re.compile(r" (?:and|but) (?=(?:i |we )?(?:will|am going)|i['’]ll)")
-FUTURE = re.compile(r"\b(?:will|going to|gonna|plan\w*|upcoming|until|due)\b|['’]ll\b")
-PAST = re.compile(
-    r"\b(?:\w{2,}[^e\W]ed|was|were|did|had|went|got|saw|met|took|made|bought|since)\b"
+TENSES = re.compile(
+    r"""\b(?P<unsure>(?:was|were|had)[ ](?:going[ ]to|planning|planned|booked|scheduled|due|meant
+        |supposed)|would|every|each|usually)\b
+      | \b(?P<arranged>(?:book|schedul|reschedul|reserv|arrang|plann|postpon)ed
+        (?=.*\b(?:for|to|until|from)[ ](?:the[ ])?$))
+      | (?P<future>\b(?:will|going[ ]to|gonna|plan(?:s|ning)?|upcoming|due|hop(?:e|ing)[ ]to)\b
+        |['’]ll\b)
+      | \b(?<!be[ ])(?<!get[ ])(?<!getting[ ])(?<!is[ ])(?<!am[ ])(?<!are[ ])
+        (?<!['’]m[ ])(?<!['’]re[ ])
+        (?P<past>\w{2,}[^e\W]ed|was|were|did|had|went|got|saw|met|took|made|bought|since|born|left
+        |came|began|sold|won|lost|ran|flew|gave|found|been|told|said|sent|wrote|broke|spent|died)\b
+      | (?P<present>\b(?:is|are|am|starts?|begins?|ends?|leaves?|have|has)\b|['’](?:m|re)\b)""",
+    re.VERBOSE,
 )
+DIRECTIONS = {"past": -1, "unsure": 0, "future": 1, "arranged": 1, "present": 1}
+CLAUSE_START = re.compile(r"[,;]|\b(?:who|which|that|but|because|when|and)\b")
+TENSE_REACH_CHARS = 200
 
 
 def _day(day: date) -> Period:
@@ -89,18 +104,28 @@ def _count(found: dict[str, str]) -> int:
     return COUNTS.get(found["count"]) or int(found["count"])
 
 
-def _calendar_date(found: dict[str, str], today: date, tense: int) -> Period:
+def _ago(found: dict[str, str], today: date, _: int) -> Period:
+    least, most = VAGUE_COUNTS.get(found["count"].removeprefix("a "), (_count(found),) * 2)
+    unit = found["unit"]
+    return Period(_shifted(today, unit, -most).first, _shifted(today, unit, -least).last)
+
+
+def _calendar_date(found: dict[str, str], today: date, tense: int) -> Period | None:
     name = found["month"]
     month = int(name) if name.isdigit() else MONTHS.index(name[:3]) + 1
     step = STEPS.get(found.get("step", ""))
 
     def in_year(year: int) -> Period:
         start = date(year, month, int(found.get("day", 1)))
-        return _day(start) if "day" in found else _shifted(start, "month", 0)
+        if "day" not in found:
+            return _shifted(start, "month", 0)
+        return Period(start, max(start, start.replace(day=int(found.get("last_day", start.day)))))
 
     if "year" in found:
         return in_year(int(found["year"]))
     period, tense = in_year(today.year), tense if step is None else step
+    if step is None and not tense and month != today.month:
+        return None
     if tense < 0 and (period.last >= today if step else period.first > today):
         return in_year(today.year - 1)
     if tense > 0 and (period.first <= today if step else period.last < today):
@@ -126,13 +151,13 @@ Reader = Callable[[dict[str, str], date, int], Period | None]
 # The most specific come first: the words that one form takes are not offered to the next.
 FORMS: list[tuple[str, Reader]] = [
     (rf"{YEAR}[-/](?P<month>\d\d)[-/](?P<day>\d\d)", _calendar_date),
-    (rf"{DAY} (?:of )?{MONTH}(?:,? {YEAR})?", _calendar_date),
-    (rf"{MONTH}\.? {DAY}(?:, ?| ){YEAR}", _calendar_date),
-    (rf"{MONTH}\.? {DAY}", _calendar_date),
+    (rf"{DAYS} (?:of )?{MONTH}(?:,? {YEAR})?", _calendar_date),
+    (rf"{MONTH}\.? {DAYS}(?:, ?| ){YEAR}", _calendar_date),
+    (rf"{MONTH}\.? {DAYS}", _calendar_date),
     (rf"{MONTH},? (?:of )?{YEAR}", _calendar_date),
     (rf"(?:{STEP}|in|during|since|from|of|until|early|late|mid)[ -]{MONTH}", _calendar_date),
     (rf"(?:in|during|since|of) {YEAR}", lambda f, *_: _shifted(date(int(f["year"]), 1, 1), "", 0)),
-    (rf"{COUNT} {UNIT} ago", lambda f, today, _: _shifted(today, f["unit"], -_count(f))),
+    (rf"{COUNT} {UNIT} ago", _ago),
     (
         rf"in {COUNT} {UNIT}",
         lambda f, today, tense: _shifted(today, f["unit"], _count(f)) if tense > 0 else None,
@@ -157,17 +182,33 @@ def _worth_searching(text: str) -> Iterator[str]:
             yield sentence
 
 
+def _tense(sentence: str, words: re.Match[str], assume_past: bool) -> int:
+    """Which way the date words point: as the nearest verb does. Zero if that is unsure."""
+    before = sentence[max(0, words.start() - TENSE_REACH_CHARS) : words.start()]
+    after = sentence[words.end() : words.end() + TENSE_REACH_CHARS]
+    if words[0].startswith("since"):
+        return -1
+    preposition = "".join(re.findall(r"^(?:from|until) ", words[0]))
+    clause = CLAUSE_START.split(before)[-1] + preposition
+    verbs = [*TENSES.finditer(clause)][::-1] or [*TENSES.finditer(before)][::-1]
+    tenses = [verb.lastgroup for verb in verbs or TENSES.finditer(after)]
+    if assume_past:
+        return 1 if "future" in tenses else -1
+    return DIRECTIONS[tenses[0]] if tenses and tenses[0] else 0
+
+
 def periods(text: str, today: date, *, assume_past: bool = False) -> tuple[Period, ...]:
-    """The days that a text names. A bare "Friday" needs a tense to say which one is meant."""
+    """The days that a text names. A bare "Friday" or "April" needs a tense to say which."""
     found: dict[Period, None] = {}
     for sentence in _worth_searching(text):
-        tense = 1 if FUTURE.search(sentence) else -1 if assume_past or PAST.search(sentence) else 0
         for pattern, read in READERS:
             for match in pattern.finditer(sentence):
                 parts = {name: part for name, part in match.groupdict().items() if part}
                 with suppress(ValueError):  # "30 February"
-                    if period := read(parts, today, tense):
+                    if period := read(parts, today, _tense(sentence, match, assume_past)):
                         found[period] = None
+                if len(found) >= MAX_PERIODS:
+                    break
             sentence = pattern.sub(" ", sentence)
         if len(found) >= MAX_PERIODS:
             break

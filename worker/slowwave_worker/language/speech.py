@@ -36,11 +36,17 @@ UNREAL = re.compile(
       | \b(?:just[ ]kidding|joking|yeah,?[ ]right)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
-CHANGE = re.compile(
-    r"""\b(?:no[ ]longer|any[ ]?more|instead|moved|migrated|switched|changed|left|quit|stopped
-    |sold|replaced|dropped|gave[ ]up|given[ ]up|promoted|actually|correction|used[ ]to)\b""",
+# Wide on purpose: it retires nothing, and only lets a sentence be shown beside an older one.
+SIGN_OF_CHANGE = re.compile(
+    r"""\b(?:no[ ]longer|any[ ]?more|instead|mov(?:ed|ing)|migrated|switch(?:ed|ing)|changed|left
+    |quit|stopped|sold|replaced|dropped|g[ai]ven?[ ](?:\w+[ ])?(?:up|away)|promoted|actually
+    |correction|used[ ]to|started|again|now|nowadays|these[ ]days|after[ ]all|turn(?:s|ed)[ ]out
+    |new|current|back[ ](?:to|on|in)|(?:gone|went)[ ]off|\w+ed[ ](?:away|off|up)|died|lost|relocated
+    |joined|became|finally|got[ ]rid|outgr[eo]wn?|retired|resigned|laid[ ]off|fired)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+QUESTION_CLAUSE = re.compile(r"(?:^|[,;:—]| - | so )[^,;:—]*[?？]$")
+LONGEST_REMARK, BRIEF_TURN = 300, 200
 MASK = "\x1f"
 
 
@@ -63,3 +69,11 @@ def own_sentences(text: str) -> tuple[str, ...]:
         if not pasted and (kept := sentence.rstrip(MASK + " ")) and not UNREAL.search(kept):
             own.append(kept)
     return tuple(own)
+
+
+def remarks(text: str) -> list[str]:
+    """The sentences, less any closing question, in which the speaker may tell of themselves."""
+    short = (sentence for sentence in own_sentences(text) if len(sentence) <= LONGEST_REMARK)
+    told = (QUESTION_CLAUSE.sub("", sentence) for sentence in short)
+    is_brief = len(text) <= BRIEF_TURN  # where people leave out the "I"
+    return [remark for remark in told if remark and (is_brief or FIRST_PERSON.search(remark))]

@@ -7,6 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 import msgspec
+from msgspec.structs import replace
 from pydantic import TypeAdapter
 
 from slowwave import limits
@@ -15,6 +16,7 @@ from slowwave.replies import Restored
 from slowwave.sizes import checked_values
 from slowwave_worker.bodies import refuse_too_many_values
 from slowwave_worker.distil.revise import revise
+from slowwave_worker.domain.base import LaterWords
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.ids import PLACE_MASK, address_of
 from slowwave_worker.domain.owner import Owner
@@ -33,6 +35,7 @@ from slowwave_worker.storage.redis.distil_queue import DistilQueue
 from slowwave_worker.storage.redis.keyring import Keyring
 from slowwave_worker.storage.redis.parking import Parked, Parking
 from slowwave_worker.storage.store import Store
+from slowwave_worker.storage.unit_of_work import UnitOfWork
 
 OWNER = TypeAdapter(tuple[Tenant, Id | None])
 MOST_USES = 2**30  # half of what can be stored, as it goes on being counted
@@ -81,6 +84,7 @@ class Restorer:
             # Whatever rests on a turn that is here has been kept, corrected or forgotten here.
             known = {s.turn_id for s in sources if (s.session_id, s.message_id) in here}
             absent = [record for record in records if record.id not in taken]
+            absent = _without_changed_later_words(work, absent)
             statements = without_turns(only(Statement, absent), known)
             others = [
                 record
@@ -96,6 +100,19 @@ class Restorer:
             with work.lease.transaction() as transaction:
                 self.queue.add_again(transaction, unread, self.clock().timestamp())
         return len(statements) + len(others)
+
+
+def _without_changed_later_words(work: UnitOfWork, records: Sequence[Stored]) -> list[Stored]:
+    """Less those of turns that have been forgotten or reworded here."""
+    live = [record for record in records if not isinstance(record, Tombstone)]
+    here = work.stored.get_stored(words.turn_id for record in live for words in record.later)
+
+    def stands(words: LaterWords) -> bool:
+        turn = here.get(words.turn_id)
+        return turn is None or (isinstance(turn, Turn) and words.quote in turn.text)
+
+    kept = [replace(record, later=tuple(filter(stands, record.later))) for record in live]
+    return [*kept, *only(Tombstone, records)]
 
 
 def _lines(body: bytes, tenant: str | None, first_line: int) -> Iterator[Line]:
@@ -138,6 +155,7 @@ def _check_record(record: Stored) -> None:
     linked = [source.turn_id for source in record.sources]
     if not isinstance(record, Tombstone):
         linked += filter(None, [record.superseded_by, *record.cited_by])
+        linked += (words.turn_id for words in record.later)
         if len(record.text) > 2 * limits.MESSAGE_CHARS:
             raise ValueError("its text is too long")
         if record.uses > MOST_USES:

@@ -1,6 +1,6 @@
 """Taking words out of an owner's records, and out of everything that was derived from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -39,6 +39,7 @@ class Retraction:
         """Drop or rebuild what was derived from them too. Says how many of those went."""
         derived = self._derived_from(turns)
         self.work.tombstone(*turns)
+        self._unlink({turn.id: "" for turn in turns})
         self._rederive(derived, {turn.id for turn in turns})
         ids = [record.id for record in derived]
         gone = set(ids) - {record.id for record in self.work.get(ids)}
@@ -56,6 +57,7 @@ class Retraction:
         """Store it, less whatever was distilled from its old words."""
         self.work.put(turn := replace(turn, edited=True, distiller=None))
         self._rederive(self._derived_from([turn]), {turn.id})
+        self._unlink({turn.id: ""})
         self.to_distil.add(turn.id)
         return turn
 
@@ -81,6 +83,7 @@ class Retraction:
         self.work.put(*scrubbed)
 
         texts = {turn.id: turn.text for turn in scrubbed}
+        self._unlink(texts)
         for record in self._derived_from(scrubbed):
             if isinstance(record, Episode):
                 self._summarise_again(record)
@@ -137,6 +140,12 @@ class Retraction:
             self.work.put(replace(episode, revisions=(), **changed))
         else:
             self.work.delete(episode)
+
+    def _unlink(self, texts: Mapping[str, str]) -> None:
+        """Drop the later words that these turns, given their new texts, no longer hold."""
+        for record in self.work.current(self.work.stored.quoting_later(texts)):
+            later = tuple(w for w in record.later if w.quote in texts.get(w.turn_id, w.quote))
+            self.work.put(replace(record, later=later))
 
     def _uncite(self, gone: set[str]) -> None:
         for cited in self.work.current(self.work.stored.linked_to(gone)):

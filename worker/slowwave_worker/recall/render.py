@@ -11,6 +11,7 @@ from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language.quoting import quoted
 from slowwave_worker.language.text import count_tokens, sentence_spans
+from slowwave_worker.recall.later import said_later
 from slowwave_worker.recall.select import Result
 
 HEADINGS = ("Memories:\n", "Latest turns:\n")
@@ -57,15 +58,15 @@ class Section:
 
     def add(self, result: Result, room: int, now: datetime) -> bool:
         """Add as many of the result's sentences as fit. Says whether all of them did."""
-        label = _label(result.record, now)
+        label, later = _label(result.record, now), said_later(result.record)
         room -= self.tokens or count_tokens(self.heading)
         # No token is longer than four characters, so there is no need to count further.
         text = result.text[: 4 * max(room, 0) + 1]
-        line = f"- [{label}] {quoted(text)}\n"
+        line = f"- [{label}] {quoted(text)}{later}\n"
         cost = count_tokens(line)
         if not (whole := cost <= room and text == result.text):
-            text = _opening(text, room - count_tokens(f'- [{label}] ""\n'))
-            line = f"- [{label}] {quoted(text)}\n"
+            text = _opening(text, room - count_tokens(f'- [{label}] ""{later}\n'))
+            line = f"- [{label}] {quoted(text)}{later}\n"
             cost = count_tokens(line)
             if not text or cost > room:
                 return False

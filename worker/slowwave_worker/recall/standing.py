@@ -16,6 +16,7 @@ from slowwave_worker.language.cues import HEALTH_OR_SAFETY
 from slowwave_worker.language.quoting import quoted
 from slowwave_worker.language.text import count_tokens
 from slowwave_worker.recall.classifiers import Classifier
+from slowwave_worker.recall.later import said_later
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.search import vectors_of
 
@@ -125,4 +126,4 @@ def _line(record: Record) -> str:
         label.append(f"{relation} {quoted(record.speaker[:NAME_CHARS])}")
     if isinstance(record, Statement) and record.ends:
         label.append(f"until {record.ends.date()}")
-    return f"- [{', '.join(label)}] {quoted(record.text)}\n"
+    return f"- [{', '.join(label)}] {quoted(record.text)}{said_later(record)}\n"

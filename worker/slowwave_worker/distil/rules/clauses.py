@@ -23,6 +23,15 @@ LEAD_IN = _verbose(
       | (?:due\ to|because\ of|as\ an?|for\ \w+\ reasons|when|after)\b[^,]{0,80},[ ]
     )*"""
 )
+# As people type: "ive got", "cant have dairy", "allergic to nuts btw".
+TYPED = (
+    (_verbose(r"^(?:(?:it\ )?turns\ out,?\ (?=i'?m\ ))"), ""),
+    (_verbose(r"^(?:ive\ |i\ (?=got\ an?\ )|(?=got\ an?\ ))"), "I've "),
+    (_verbose(r"^(?=can'?t\ (?:eat|have|drink|stand)\ )"), "I "),
+    (_verbose(r"^(?=(?:\w+ly\ )?allergic\ to\ |\w+\ intolerant\b)"), "I'm "),
+    (_verbose(r"(?<=\w),\ \w+\ intolerant$"), ""),
+    (_verbose(r",?\ (?:btw|fyi|lol|tho|though|tbh|by\ the\ way|unfortunately)\W*$"), ""),
+)
 # "I have sensitive skin and avoid perfume": the statement follows its reason.
 CONSEQUENCE = _verbose(
     r""",?\ so\ I\ |\ and\ (?=(?:\w+ly\ )?(?:avoid|prefer|refuse|need\ to|can|will|only|never))"""
@@ -61,6 +70,8 @@ def clauses(sentence: str) -> Iterator[tuple[str, str]]:
 def assertions(clause: str) -> Iterator[str]:
     """The clause from each point at which a statement may begin."""
     plain = LEAD_IN.sub("", clause.replace("’", "'"), count=1)
+    for typed, written in TYPED:
+        plain = typed.sub(written, plain)
     yield plain
     if plain[:2].lower() in ("i ", "i'"):
         yield from (f"I {plain[found.end() :]}" for found in CONSEQUENCE.finditer(plain))

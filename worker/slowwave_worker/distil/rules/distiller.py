@@ -77,16 +77,19 @@ def _draft(
     if value is None or (rule.only_temporary and ends is None):
         return None
     exclusive = rule.exclusive or (rule.exclusive_now and bool(REPLACING.search(clause)))
+    is_denial = bool(found.groupdict().get("not"))
+    # "I'm not allergic to eggs" forbids nothing.
+    kind = "fact" if is_denial and rule.kind == "constraint" else rule.kind
     return StatementDraft(
-        kind=rule.kind,
+        kind=kind,
         type=rule.type,
         text=clause,
         evidence=[(turn, quote)],
-        importance=IMPORTANCE.get(rule.kind) or IMPORTANCE.get(rule.type, USUAL_IMPORTANCE),
+        importance=IMPORTANCE.get(kind) or IMPORTANCE.get(rule.type, USUAL_IMPORTANCE),
         subject=turn.speaker,
         attribute=rule.attribute and rule.attribute.format(**found.groupdict()).lower(),
         value=value,
-        negated=rule.negated or bool(found.groupdict().get("not")),
+        negated=rule.negated or is_denial,
         exclusive=exclusive and not ADDING.search(clause),
         ends=ends,
     )

@@ -20,21 +20,18 @@ NOT = r"(?P<not>not |no longer )?~"
 SOME = r"(?:an? )?(?:[\w-]+,? ){0,3}?"
 PROPER = r"(?:the )?(?P<value>(?-i:[A-ZÀ-Þ]).*)"
 WE = r"(?:we|I|the team|our team)(?:'ve| have| has)? ~"
-RELATIVE = (
-    r"wife|husband|partner|girlfriend|boyfriend|fianc[ée]e?|mother|mum|mom|father|dad|boss|manager"
-    r"|son|daughter|sister|brother|niece|nephew|aunt|uncle|cousin|friend|dog|cat|parrot|horse|puppy"
-)
-JOB = (
-    r"\w*(?:ologist|ician|ographer|therapist)|engineer|developer|programmer|designer|architect"
-    r"|teacher|professor|student|nurse|doctor|surgeon|dentist|pharmacist|vet|lawyer|accountant"
-    r"|analyst|scientist|researcher|manager|consultant|writer|journalist|artist|chef|baker|pilot"
-    r"|farmer|plumber|carpenter|mechanic|librarian|midwife|paramedic|translator|firefighter"
-)
+RELATIVE = r"wife|husband|partner|son|daughter|sister|brother|kid|child(?:ren)?|dog|cat"
+# People and pets have names. So do these, in a chat about software.
+WHOSE = r"(?P<whose>(?!class|function|method|table|column|field|file|variable|branch)\w+)"
+CALLED = r"(?:called|named)"
+DOER = r"\w{3,}(?:er|or|ist|ian|[ae]nt|ic|yst|ect)|nurse|chef|vet|pilot|midwife"
 ALLERGY = r"(?:allerg(?:y|ies)|intolerance)"
 DIET = r"vegan|vegetarian|pesc[ae]tarian|plant-based"
 ABSTENTION = r"teetotal|gluten-free|dairy-free|kosher|halal"
 # The word stands alone: "diabetic", but not "a diabetic cat".
-ALONE = r"(?=$|[^\w -]| (?:and|so|but|as|at|since|now|any|too|again|which|that|because|with|in)\b)"
+GOES_ON = r"and|so|but|as|at|since|now|any|too|again|which|that|because|with|in"
+ALONE = rf"(?=$| ?[^\w -]| - | (?:{GOES_ON})\b)"
+FIGURATIVE = r"to (?:\w+day|morning|work|meeting|drama|people|nonsense|bullshit|small talk)s?\b"
 # Things that people move to, live in and come from, which are not places.
 NO_PLACE = (
     r"(?!(?:the )?(?:slack|teams|zoom|discord|excel|outlook|gmail|jira|notion|figma|git\w*|python"
@@ -42,7 +39,8 @@ NO_PLACE = (
     r"|gcp|mac\w*|windows|android|ios|n?e?o?vim|emacs|vs ?code|\w*sql|\w+db|firefox|chrome"
     r"|hr|it|sales|accounting|finance|marketing|support|engineering|legal|\w+day)\b|\w+ v?\d)"
 )
-PLACE = NO_PLACE + PROPER
+# "the Payments team" is a thing with a name; "the Isle of Man" is only a name.
+PLACE = rf"{NO_PLACE}(?!the (?-i:(?:[A-Z]\w* )+(?!of |in |last |this |for )[a-z])){PROPER}"
 CONDITION = (
     r"diabet(?:ic|es)|c[o]?eliac(?: disease)?|asthma(?:tic)?|epilep(?:tic|sy)|pregnant|dyslexi[ac]"
     r"|colou?r[ -]?blind|deaf|blind|arthritis|migraines|adhd|high blood pressure"
@@ -97,7 +95,11 @@ TOPIC = r"(?:the |our )?(?P<what>[\w-]+(?: (?!because|since|as|over|and|instead|
 CHOICE = r"(?!up )(?P<value>[\w .+#-]{1,40}?)"
 
 CONSTRAINTS = (
-    condition("I'm allergic to cats", rf"{AM}{NOT}(?:allergic|intolerant) to ...", "allergic to"),
+    condition(
+        "I'm allergic to cats",
+        rf"{AM}{NOT}(?:allergic|intolerant) (?!{FIGURATIVE})to ...",
+        "allergic to",
+    ),
     condition("I'm lactose intolerant", rf"{AM}{NOT}(?P<value>\w+)[ -]intolerant", "allergic to"),
     condition("I have an allergy to wool", rf"{HAVE}{SOME}{ALLERGY} to ...", "allergic to"),
     condition(
@@ -132,7 +134,8 @@ CONSTRAINTS = (
     ),
     limit(
         "I can't eat gluten",
-        rf"I ~{CANT} (?P<verb>eat|drink|consume|tolerate|digest|wear|swim|fly|drive) ...",
+        rf"I ~{CANT} (?P<verb>eat|drink|have(?= \w+(?:$|[,.!]))|consume|tolerate"
+        r"|digest|wear|swim|fly|drive) ...",
         "can {verb}",
         negated=True,
     ),
@@ -175,11 +178,11 @@ FACTS = (
     ),
     only_one("I'm based in Leeds", rf"{AM}{NOT}(?:living|based) in {PLACE}", "lives in"),
     only_one(
-        "We moved to Porto",
-        rf"(?:I|we)(?:'ve| have)? ~(?:moved|relocated)(?: back| from [\w ]{{1,30}})? to {PLACE}",
+        "I moved to Porto",  # "we" also move to another supplier
+        rf"I(?:'ve| have)? ~(?:moved|relocated)(?: back| from [\w ]{{1,30}})? to {PLACE}",
         "lives in",
         lasting=True,
-        unless=rf"{LONG_AGO}|\b(?:code|server|app|database|version|cloud|api|stack|repo|plan)\b",
+        unless=rf"{LONG_AGO}|team|office",
     ),
     only_one("I'm from Kenya", rf"{AM}from {PLACE}", "is from"),
     only_one("I'm 41 years old", rf"{AM}(?P<value>\d\d) years old", "age", lasting=True),
@@ -191,35 +194,21 @@ FACTS = (
         lasting=True,
         unless=LONG_AGO,
     ),
-    fact(
-        "I quit my job at Fjordlab",
-        rf"I(?:'ve| have)? ~(?:quit|left) (?:my job at |working at ){PROPER}",
-        "works at",
-        negated=True,
-        named=True,
-        lasting=True,
-    ),
     fact("I work as a nurse", r"I ~work as an? ...", "occupation", exclusive=True),
     fact(
         "I'm a pharmacist",
-        rf"{AM}{NOT}an? (?P<value>(?:[\w-]+ ){{0,2}}(?:{JOB}))\b(?!')",
-        "occupation",
-        exclusive_now=True,
+        rf"{AM}{NOT}an? (?!bit|little|lot|tad)(?P<value>(?:[\w-]+ ){{0,2}}(?:{DOER})){ALONE}",
+        "is a",
     ),
+    fact("My niece is called Ida", rf"my {WHOSE}(?:(?: is|'s) {CALLED}|'s name is) ...", "{whose}"),
     fact(
-        "My niece is called Odalys",
-        rf"my (?P<whose>{RELATIVE})(?: is (?:called|named)|'s name is|'s called) ...",
-        "{whose}",
-    ),
-    fact(
-        "I have a dog called Biscuit",
-        rf"{HAVE}an? (?:\w+ ){{0,3}}(?P<whose>{RELATIVE}),? (?:called|named) ...",
+        "I have a gecko called Pim",
+        rf"{HAVE}an? (?:\w+ ){{0,3}}{WHOSE},? {CALLED} (?=[^\W\d_]+{ALONE})...",
         "{whose}",
     ),
     fact(
         "I have two kids",
-        rf"{HAVE}(?P<value>(?:an?|two|three|four|five|\d) (?:{RELATIVE}|kid|child(?:ren)?)s?)\b"
-        r"(?!'| who| that)",
+        rf"{HAVE}(?P<value>(?:an?|two|three|four|\d) (?:{RELATIVE})s?){ALONE}",
         "has",
     ),
     fact(
@@ -236,25 +225,9 @@ FACTS = (
         "plays",
         named=True,
     ),
-    fact(
-        "I gave up playing the oboe",
-        r"I(?:'ve| have)? ~(?:stopped|quit|gave up|given up) playing (?:the )?...",
-        "plays",
-        negated=True,
-        lasting=True,
-    ),
-    fact(
-        "I keep bees",
-        rf"I ~(?P<not>{DONT} )?(?:keep|breed) (?P<value>(?!\w+(?:ing|ss)\b)\w+s\b|sheep|fish)",
-        "keeps",
-    ),
+    fact("I keep bees", r"I ~(?:keep|breed) (?P<value>(?!\w+(?:ing|ss)\b)\w+s\b)", "keeps"),
     fact("I drive a Fiat", rf"I ~(?P<not>{DONT} )?drive an? ...", "drives", exclusive_now=True),
     fact("I own a canoe", rf"I ~(?P<not>{DONT} )?own (?:an?|two|three) ...", "owns"),
-    fact(
-        "I run Tollbridge's choir",
-        r"I (?:run|coach|chair) (?P<value>(?:(?-i:[A-Z])\w+ ){0,2}(?-i:[A-Z])\w+'s .*)",
-        "runs",
-    ),
     fact(
         "I'm in Oslo this week",
         rf"{AM}(?:staying |travell?ing |working )?in {PLACE}",
@@ -267,7 +240,7 @@ FACTS = (
 PREFERENCES = (
     taste(
         "My favourite colour is green",
-        r"my favou?rite (?P<what>\w+(?: \w+)?) is (?:now )?...",
+        r"my (?:current |new |all-time )?favou?rite (?P<what>\w+(?: \w+)?) is (?:now )?...",
         "favourite {what}",
         exclusive=True,
     ),

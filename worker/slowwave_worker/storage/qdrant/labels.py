@@ -60,6 +60,10 @@ def with_a_name_from(turn_id: str) -> Label:
     return ("name from", turn_id)
 
 
+def quoting_later(turn_id: str) -> Label:
+    return ("later words", turn_id)
+
+
 def bearing_on(statement: Statement) -> list[Label]:
     """The labels of whatever could repeat the statement, supersede it or give way to it."""
     topics = supersession.topics(statement).items()
@@ -81,6 +85,8 @@ def labels_of(record: Stored) -> Iterator[Label]:
         yield from_source(source)
     if not isinstance(record, Tombstone) and record.pinned:
         yield PINNED
+    if not isinstance(record, Tombstone):
+        yield from (quoting_later(words.turn_id) for words in record.later)
     if isinstance(record, Turn | Tombstone):
         if record.kind == "turn":
             yield with_fingerprint(record.sources[0].session_id, record.fingerprint)

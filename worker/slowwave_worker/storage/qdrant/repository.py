@@ -182,6 +182,10 @@ class Repository:
             for point in found
         ]
 
+    def quoting_later(self, turn_ids: Iterable[str]) -> list[Record]:
+        """What holds later words from these turns."""
+        return self._find([*map(labels.quoting_later, turn_ids)], LIVE)
+
     def search(self, searches: Sequence[tuple[QueryVectors, Search]]) -> list[Matches]:
         """All in one round trip."""
         own_idf = models.SearchParams(idf=models.IdfCorpusParams(corpus=all_of(self._mine(LIVE))))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 import msgspec
+from msgspec.structs import replace
 
 from slowwave import limits
 from slowwave_worker.domain.ids import digest, new_run
@@ -121,6 +122,8 @@ class Sessions:
 
     def replace_in_buffers(self, by_id: Mapping[str, Stored]) -> None:
         """Put each turn in the place of the buffered one with that id. A tombstone takes it out."""
+        # Later words are another turn's, and forgetting that turn would not find them here.
+        by_id = {id: replace(r, later=()) if isinstance(r, Turn) else r for id, r in by_id.items()}
         turns = [turn for turn in by_id.values() if turn.kind == "turn"]
         for key in {_key(turn.owner, turn.sources[0].session_id) for turn in turns}:
             while True:

@@ -1,0 +1,59 @@
+"""Without a model, an outdated statement never reaches `context` without the later words."""
+
+import pytest
+
+VEGETARIAN, MEAT = "I'm vegetarian.", "I started eating meat again."
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "query"),
+    [
+        (VEGETARIAN, MEAT, "Book me a table"),
+        ("I'm allergic to peanuts.", "turns out im not allergic to peanuts after all", "peanuts?"),
+        ("I own a Vespa. Any tips on rust?", "I sold my Vespa.", "Tips on rust"),
+        ("My favourite poet is Li Bai.", "My current favourite poet is Basho.", "Favourite poet?"),
+        ("I live in Leeds.", "just moved to york", "Where do I live?"),
+        ("I work at Fjordlab.", "started a new job", "Where do I work?"),
+        ("I play the oboe.", "haven't touched the oboe in years", "What do I play?"),
+    ],
+)
+def test_the_later_words_come_with_the_statement_or_instead(memory, earlier, later, query):
+    memory.hear(earlier)
+    memory.hear(later)
+    assert later in memory.recall(query, limit=1).context
+
+
+def test_later_words_that_were_read_first_are_linked_too(memory):
+    memory.hear(MEAT, at="2025-06-01")
+    memory.hear("I gave up eating meat.", at="2024-01-01")
+    memory.hear(VEGETARIAN, at="2025-01-01")
+    context = memory.recall("hi").context
+    assert (MEAT in context, "gave up" in context) == (True, False)
+
+
+def test_other_matters_and_questions_are_not_linked(memory):
+    memory.hear(VEGETARIAN)
+    memory.hear("I started learning Rust again.", "Good.", "Should I start eating meat again?")
+    assert "said later" not in memory.recall("hi").context
+
+
+def test_saying_it_again_outdates_the_later_words(memory):
+    for said in (VEGETARIAN, MEAT, VEGETARIAN):
+        memory.hear(said)
+    assert MEAT not in memory.recall("hi").context
+
+
+@pytest.mark.parametrize("act", ["forget", "correct", "erase"])
+def test_the_link_goes_with_the_turns_words(memory, act):
+    memory.hear(VEGETARIAN)
+    memory.hear(MEAT, session="later")
+    assert MEAT in memory.recall("hi").context
+    turn = memory.stored("turn")[-1]
+    if act == "forget":
+        memory.client.forget(turn.id)
+    elif act == "erase":
+        memory.client.erase(memory.id, "later")
+    else:
+        memory.client.change(turn.id, text="The boiler is noisy.")
+    assert "meat" not in memory.recall("hi").context
+    assert memory.everything().count("meat") == (act == "correct")  # as its revision
