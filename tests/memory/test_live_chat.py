@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 
 from slowwave_worker.language.text import count_tokens
+from slowwave_worker.recall.intent import Intent
 from slowwave_worker.storage.qdrant.collection import Collection
 
 NOW = datetime(2025, 6, 18, 12, tzinfo=UTC)  # a Wednesday
@@ -61,15 +62,11 @@ def test_a_small_budget_is_never_passed_and_costs_identity_first(ilse):
 
 
 def test_standing_takes_one_round_trip(ilse):
-    client = ilse.stack.services.store._collection._client
-    spy = mock.Mock(wraps=client)
-    with mock.patch.object(ilse.stack.services.store, "_collection", Collection(spy, _name(ilse))):
+    store = ilse.stack.services.store
+    spy = mock.Mock(wraps=store._collection._client)
+    with mock.patch.object(store, "_collection", Collection(spy, store._collection.name)):
         assert "Leeds" in ilse.recall("hi").standing
     assert [name for name, *_ in spy.method_calls] == ["query_batch_points"]
-
-
-def _name(user):
-    return user.stack.services.store._collection.name
 
 
 def test_standing_follows_the_profile_whatever_its_attributes_are_called(memory):
@@ -111,6 +108,12 @@ def test_last_time_is_the_latest_session(ilse, query):
     reply = ilse.recall(query, now=NOW)
     assert sessions_in(reply) == {"2025-06-17"}
     assert "bank interest" in reply.recalled
+
+
+def test_a_subject_is_still_found_when_a_query_is_read_as_one_about_time(ilse):
+    with mock.patch("slowwave_worker.recall.query.intent_of", return_value=Intent.LATEST):
+        reply = ilse.recall("what did we say last time about the boiler?", now=NOW)
+    assert sessions_in(reply) == {"2025-06-10", "2025-06-17"}
 
 
 def test_last_time_is_not_this_session(memory, clock):

@@ -32,7 +32,7 @@ from slowwave_worker.recall.retrieve import Retrieval
 from slowwave_worker.recall.select import Result, Scorer
 from slowwave_worker.recall.signals import Shortlist
 from slowwave_worker.recall.successors import find_successors
-from slowwave_worker.recall.timeline import Timeline, gist
+from slowwave_worker.recall.timeline import Timeline, gist, subject_of, with_subject
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.sessions import Sessions
 from slowwave_worker.storage.store import Store
@@ -148,6 +148,8 @@ class Recollection:
         timeline = Timeline(self._recaller.store.of(self.owner.key), self._filters, in_prompt)
         buffered = {turn.record.id for turn in self._buffer}
         found = [r for r in timeline.answer(query.intent, query.periods) if r.id not in buffered]
+        if subject_of(query.text) and (shortlist := self.shortlist()):
+            found = with_subject(found, shortlist)
         return [
             self._scorer.result(record, gist(record), None, LISTED)
             for record in found[: self._limit]

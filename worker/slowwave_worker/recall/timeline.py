@@ -1,4 +1,4 @@
-"""Answers by time: a period's recap, the latest session, the first turn. No search is needed."""
+"""Answers by time: a period's recap, the latest session, the first turn."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,9 +11,12 @@ from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language.cues import Cue
 from slowwave_worker.language.dates import Period
-from slowwave_worker.language.text import passage_starts
+from slowwave_worker.language.text import passage_starts, terms
+from slowwave_worker.recall.classifiers import EXAMPLES
 from slowwave_worker.recall.filters import Filters
-from slowwave_worker.recall.intent import Intent
+from slowwave_worker.recall.intent import BY_TIME, Intent
+from slowwave_worker.recall.rank import relevance
+from slowwave_worker.recall.signals import Shortlist
 from slowwave_worker.storage.qdrant.repository import DISTILLED, Repository
 from slowwave_worker.storage.search import TURNS, Partition
 
@@ -22,6 +25,8 @@ CLOSING_TURNS, OPENING_TURNS = 8, 12
 SITTING = timedelta(hours=3)  # a session's turns before that were an earlier conversation
 LATELY = timedelta(days=7)
 ANY_OFFSET = timedelta(days=1)
+SUBJECT_HITS, SURE_RELEVANCE = 3, 0.5
+TERMS_OF_ASKING = terms(" ".join(text for kind in BY_TIME for text in EXAMPLES["queries"][kind]))
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,8 @@ class Timeline:
         if not periods and intent is Intent.OVERVIEW and (latest := self._latest_turn()):
             periods = [Period((latest.said_at - LATELY).date(), latest.said_at.date())]
         if intent is Intent.FIRST:
-            found = self._first_turns(periods[0] if periods else None)
-        elif periods:
-            found = _in_turn(self._recap(period) for period in periods)
-        else:
-            found = self._latest_session()
-        return list({record.id: record for record in found}.values())
+            return _in_turn([self._first_turns(periods[0] if periods else None)])
+        return _in_turn(map(self._recap, periods)) if periods else self._latest_session()
 
     def _recap(self, period: Period) -> list[Record]:
         """Its episodes, and the turns that none covers, with every session heard from."""
@@ -120,6 +121,20 @@ class Timeline:
         return not self._is_idle(record) and self.filters.admits(record)
 
 
+def subject_of(query: str) -> frozenset[str]:
+    """The terms that asking by time does not account for: "pricing", in "last week on pricing"."""
+    return terms(query) - TERMS_OF_ASKING
+
+
+def with_subject(by_time: Sequence[Record], shortlist: Shortlist) -> list[Record]:
+    """Adds the search's sure hits on the subject, so that a misread query is still answered."""
+    subject, relevances = subject_of(shortlist.query.text), relevance(shortlist)
+    sure = (place for place in (-relevances).argsort() if relevances[place] >= SURE_RELEVANCE)
+    candidates = (shortlist.candidates[place] for place in sure)
+    hits = [found.record for found in candidates if subject & terms(found.text)]
+    return _in_turn([by_time, hits[:SUBJECT_HITS]])
+
+
 def gist(record: Record) -> str:
     """Of a long turn, its first passage."""
     if isinstance(record, Turn) and len(starts := passage_starts(record.text)) > 1:
@@ -137,5 +152,6 @@ def _is_in(record: Record, period: Period) -> bool:
 
 
 def _in_turn(groups: Iterable[Sequence[Record]]) -> list[Record]:
-    """The first of each group, then the second of each, and so on."""
-    return [record for row in zip_longest(*groups) for record in row if record]
+    """The first of each group, then the second of each, and so on, with none twice."""
+    records = (record for row in zip_longest(*groups) for record in row if record)
+    return list({record.id: record for record in records}.values())
