@@ -12,7 +12,7 @@ from qdrant_client import models
 
 from slowwave_worker.errors import DiskFull
 from slowwave_worker.storage.files import bytes_used
-from slowwave_worker.storage.qdrant import shard_files
+from slowwave_worker.storage.qdrant import shard, shard_files
 from slowwave_worker.storage.qdrant.edge import COPY_HEADROOM_BYTES, EdgeClient
 from tests.support.files import files_holding
 from tests.support.scaled import ROOT
@@ -94,6 +94,32 @@ def test_a_copy_that_runs_out_of_room_is_given_up(tmp_path):
     client.batch_update_points(NAME, [put([200])])
     client.compact(NAME)
     assert len(contents(client)) == 201
+
+
+@pytest.mark.parametrize("fault", [OSError, KeyboardInterrupt])
+def test_a_fault_just_after_the_swap_loses_no_point(tmp_path, monkeypatch, fault):
+    def fail_on_the_parent(path):
+        if path == tmp_path:
+            raise fault
+
+    client = created(tmp_path)
+    client.batch_update_points(NAME, [put(range(9)), put([9], "noor", "quokka"), erase("noor")])
+    with monkeypatch.context() as patch, pytest.raises(fault):
+        patch.setattr(shard, "sync", fail_on_the_parent)
+        client.compact(NAME)
+    client.batch_update_points(NAME, [put([10])])
+    client.compact(NAME)
+    assert files_holding(tmp_path, "quokka") == []
+    client.close()
+    assert len(contents(EdgeClient(tmp_path))) == 10
+
+
+def test_a_copy_is_all_on_disk_before_it_replaces_the_shard(tmp_path, monkeypatch):
+    client, synced = created(tmp_path), []
+    monkeypatch.setattr(shard, "sync", synced.append)
+    client.compact(NAME)
+    copy = tmp_path / f"{NAME}.1"
+    assert {copy, *copy.rglob("*.json")} <= set(synced[: synced.index(tmp_path)])
 
 
 KILLED = """

@@ -99,8 +99,11 @@ class _Copy:
         self._put(self._source.retrieve(passed, True, True))
 
     def write_back(self) -> None:
-        """Do most of the next flush's waiting for the disk now, when it holds nobody up."""
-        for path in (*dict(growing_files(self.folder)), *self.folder.glob("wal/open-*")):
+        """Do most of the next flush's waiting for the disk now, when it holds nobody up.
+
+        Settings and folders go too: a flush leaves them out, and no shard opens without them.
+        """
+        for path in (*self.folder.rglob("*"), self.folder):
             with suppress(FileNotFoundError):
                 sync(path)
 
@@ -171,21 +174,24 @@ class Shard:
         with self._copying:
             with self._own_turn() as shard:
                 indexes = shard.info().payload_schema
-            copy = _Copy(shard, self.folder, indexes)
+            source_folder = self.folder
+            copy = _Copy(shard, source_folder, indexes)
             try:
                 with self._own_turn():
                     self._copy = copy
                 worked_s = self._fill(copy, require_room)
                 copy.write_back()
-                old_folder = self._swap(copy)
+                self._swap(copy)
             except BaseException:
                 with self._turn:
                     self._copy = None
-                    if self._shard is not copy.shard:
+                    if source_folder.exists():  # or else the copy is all there is
                         copy.shard.close()
                         shutil.rmtree(copy.folder, ignore_errors=True)
                 raise
-            shutil.rmtree(old_folder)
+            # With any that an earlier compaction failed to delete.
+            for old_folder in self.folder.parent.glob(f"{DISCARDED}-{self.folder.stem}*"):
+                shutil.rmtree(old_folder)
             return worked_s
 
     @contextmanager
@@ -213,18 +219,18 @@ class Shard:
             time.sleep(batch_s if time.monotonic() - self._used_at < IN_USE_FOR_S else 0)
         return worked_s
 
-    def _swap(self, copy: _Copy) -> Path:
+    def _swap(self, copy: _Copy) -> None:
         with self._turn_of(copy):
             copy.shard.flush()
             self._shard.close()
             try:
-                old_folder = _set_aside(self.folder)
-            except OSError:
-                self._shard = edge.EdgeShard.load(str(self.folder))
-                raise
-            self._shard, self.folder, self._copy = copy.shard, copy.folder, None
+                _set_aside(self.folder)
+            finally:  # the rename alone decides which is in use, whatever fails after it
+                if self.folder.exists():
+                    self._shard = edge.EdgeShard.load(str(self.folder))
+                else:
+                    self._shard, self.folder, self._copy = copy.shard, copy.folder, None
             self._note_lengths()
-        return old_folder
 
     def close(self) -> None:
         with self._turn:
