@@ -65,6 +65,7 @@ def test_secrets_are_redacted(before, secret, after):
         "The secret is 20-minute naps. The password is 12-character minimum",
         "secret: my-tls-cert-v2, private_key: /etc/ssl/id_ed25519, EOS_TOKEN = 128001",
         "password: $DB_PASSWORD",
+        "I changed my password and the new one is longer. The backup code is well-tested",
         "The trail can be identified by the cairns. Monthly pass: $100/month",
         "**Update your passwords regularly**: it helps",
     ],
@@ -95,6 +96,10 @@ def test_metadata_is_redacted_at_any_depth():
         ("<password>{}</password>", "sunflower"),
         ("mysql -p{}", "Xk9mPq2z"),
         ("Passwort: {}", "Xk9!mPq2"),
+        ("My password expired. The new one is {}.", "Xk9!mPq2"),
+        ("otpauth://totp/Acme:jo?secret={}&issuer=Acme", "JBSWY3DPEHPK3PXP"),
+        ("mail app password: {}", "qwzx rtbn plmk vcds"),
+        ("My backup code is {}.", "8841-2296-1173"),
         ("İİİ password: {} ok", "Xk9!mPq2"),
     ],
 )

@@ -21,6 +21,15 @@ PHRASE = re.compile(
         ([a-z]{2,12}(?:[ ][a-z]{2,12}){3,23})(?=[.,\n]|$)""",
     re.VERBOSE,
 )
+# Codes that are issued in groups, which no reading of one word would take whole.
+GROUPED_CODE = re.compile(
+    r"""app(?:-specific)?[ ]password(?:[ ]is:?|[ ]?[:=])\s{1,4}
+        ([a-z]{4}(?:[ ][a-z]{4}){3})(?=[.,\n]|$)
+      | (?:backup|recovery)[ ]code(?:[ ]is:?|[ ]?[:=])\s{1,4}
+        (?=[a-z-]{0,12}\d)
+        ([a-z\d]{4,6}(?:-[a-z\d]{4,6}){1,7}|\d{4,6}(?:[ ]?\d{4,6}){1,7})(?![\w-])""",
+    re.VERBOSE,
+)
 
 # A text with more names than this is a dump of data, and weighing each would hold up the server.
 # In the rest of it, whatever is assigned to a secret's name goes, unless it is a plain word.
@@ -36,6 +45,8 @@ IN_BULK = re.compile(
 def find(text: Text) -> Iterator[Span]:
     if "phrase" in text.lower:
         yield from (phrase.span(1) for phrase in PHRASE.finditer(text.lower))
+    if text.mentions(("app password", "specific password", "backup code", "recovery code")):
+        yield from (code.span(code.lastindex or 0) for code in GROUPED_CODE.finditer(text.lower))
     position = 0
     for _ in range(MAX_WEIGHED_LABELS):
         if not (label := next_label(text, position, len(text.lower))):

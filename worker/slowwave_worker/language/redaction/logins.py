@@ -96,6 +96,13 @@ SPACED_PAIR = _place(
          (?P<secret>\S{{5,128}}[^\s.,])""",
     evidence=Evidence.STATED,
 )
+# "my old password was ..., and the new one is ..."
+NEW_ONE = _place(
+    "new one",
+    r"""(?:password|pwd?\b)[^\n]{1,80}?new[ ]one(?:[ ]is:?|'s|:)[ ]
+        (?P<secret>\S{3,128}[^\s.,])""",
+    evidence=Evidence.STATED,
+)
 PIPED = _place(
     "-stdin|sudo -s|chpasswd",
     r"""echo[ ](?:-n[ ])?["']?(?:\w{1,32}:)?(?P<secret>[^\s"']{1,256}+)["']?[ ]?\|
@@ -128,6 +135,7 @@ PLACES = (
     LOGIN_PAIR,
     EMAIL_PAIR,
     SPACED_PAIR,
+    NEW_ONE,
     PIPED,
     SECURE_STRING,
     DIRECTIVE,

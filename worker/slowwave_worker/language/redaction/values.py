@@ -68,6 +68,8 @@ PREDICATE = re.compile(
       | (?:strong|long|short|weak|saf|simpl|easi|hard|old|new)e(?:r|st)""",
     re.VERBOSE | re.IGNORECASE,
 )
+# An authenticator's seed, which would pass for capitals joined by digits.
+BASE32 = re.compile(r"(?=[A-Z]*[2-7])[A-Z2-7]{16,}=*")
 YEAR = re.compile(r"(?:19|20)\d\d")
 LETTER = re.compile(r"[^\W\d_]")
 DIGIT = re.compile(r"\d")
@@ -112,6 +114,8 @@ def _looks_chosen(value: str, evidence: Evidence) -> bool:
 
 
 def _looks_random(value: str) -> bool:
+    if BASE32.fullmatch(value):
+        return True
     if not value.isascii() or IDENTIFIER.fullmatch(value) or SLUG.fullmatch(value):
         return False
     if DIGIT.search(value):
