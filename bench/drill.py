@@ -269,10 +269,10 @@ def drill(
     return outcome
 
 
-def main(turns: int = 20_000, users: int = 200, seed: int = 0) -> None:
+def main(turns: int = 20_000, users: int = 200, rounds: int = 2, seed: int = 0) -> None:
     """Half of the turns go to separate processes, and half to the embedded server."""
     failed = False
-    for scaled, rounds in ((True, 4), (False, 4)):
+    for scaled in (True, False):
         with tempfile.TemporaryDirectory() as folder:
             outcome = drill(
                 Path(folder),

@@ -77,6 +77,15 @@ def test_a_broken_inbox_entry_is_erased_only_with_its_own_user(memory):
     assert (memory.client.erase("user").parked, memory.client.erase(memory.id).parked) == (0, 1)
 
 
+def test_discarded_work_is_to_leave_the_files_too(memory):
+    memory.stack.redis.xadd(INBOX_STREAM, {"json": json.dumps({"user_id": memory.id})})
+    memory.flush()
+    needs_compaction = memory.stack.services.redis.flags.needs_compaction
+    needs_compaction.clear()
+    memory.client.discard(memory.client.parked(memory.id).parked[0].id)
+    assert needs_compaction.get()
+
+
 def test_a_wording_that_was_corrected_goes_with_its_session(memory):
     memory.hear("I work at Acme.", session="first")
     memory.client.change(memory.only("fact").id, text="I work at Globex.")

@@ -114,9 +114,7 @@ class Services:
             distiller.name, notify,
         )  # fmt: skip
         self.sweeper = Sweeper(store, flags, metrics, settings, clock)
-        self.replayer = Replayer(
-            parking, redis.leases, inbox, to_index, to_distil, flags.model_pause, clock
-        )
+        self.replayer = Replayer(parking, redis.leases, inbox, to_index, to_distil, flags, clock)
         self.redistiller = Redistiller(store, database, to_distil, distiller.name, clock)
         self.rejections = RejectionReader(to_distil.rejections)
         self.exporter = Exporter(store, inbox, to_index, redis.keyring, parking)

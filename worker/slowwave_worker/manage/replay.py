@@ -12,7 +12,7 @@ from slowwave_worker.errors import Contended, NotFound
 from slowwave_worker.ingest.inbox import InboxReader
 from slowwave_worker.storage.redis.database import Database, Transaction
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
-from slowwave_worker.storage.redis.flags import Flag
+from slowwave_worker.storage.redis.flags import Flags
 from slowwave_worker.storage.redis.inbox import Entry
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.leases import Leases
@@ -29,7 +29,7 @@ class Replayer:
     inbox: InboxReader
     index_queue: IndexQueue
     distil_queue: DistilQueue
-    model_pause: Flag
+    flags: Flags
     clock: Clock
 
     def parked(self, tenant: str, user_id: str | None) -> replies.ParkedWork:
@@ -39,7 +39,7 @@ class Replayer:
 
     def replay(self, tenant: str, user_id: str | None) -> int:
         """Queue parked work again, and end any pause. Returns the number of turns."""
-        self.model_pause.clear()
+        self.flags.model_pause.clear()
         return self._requeue_each(self.parking.all(scope_of(tenant, user_id)))
 
     def replay_due(self) -> int:
@@ -76,6 +76,7 @@ class Replayer:
             if work := self.parking.get(tenant, parked_id):
                 with lease.transaction() as transaction:
                     self.parking.remove(transaction, work)
+                    self.flags.needs_compaction.set_in(transaction, "erasure")
 
 
 @dataclass(frozen=True)
