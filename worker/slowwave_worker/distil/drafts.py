@@ -129,7 +129,7 @@ def _common_fields(
 
 def _source(turn: Turn, quote: str, wording: str) -> Source:
     whole = len(turn.text) < LONGEST_WHOLE_TURN and terms(turn.text) - FILLER <= terms(wording)
-    return replace(turn.sources[0], quote=quote, wording=wording, whole=whole)
+    return replace(turn.sources[0], speaker=turn.speaker, quote=quote, wording=wording, whole=whole)
 
 
 def _entity(draft: EntityDraft, wording: str, turns: Sequence[Turn]) -> Entity | None:

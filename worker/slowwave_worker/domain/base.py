@@ -23,6 +23,7 @@ class Source(Struct, frozen=True, omit_defaults=True, kw_only=True):
     at: datetime
     undated: bool = False
     by_user: bool = True
+    speaker: str = ""  # a name or a role; only a statement's sources have it
     quote: str = ""  # the turn's own words, scrubbed from it if the statement is forgotten
     wording: str = ""  # the statement as distilled from this turn
     whole: bool = False  # the turn says no more than the statement does
@@ -122,6 +123,14 @@ class Distilled(Recallable, frozen=True, kw_only=True):
     @property
     def undated(self) -> bool:
         return bool(self.sources) and all(source.undated for source in self.sources)
+
+    @property
+    def said_by(self) -> str:
+        """Who said it first."""
+        if not self.sources:
+            return UNNAMED_USER
+        by_user = any(source.by_user for source in self.sources)
+        return self.sources[0].speaker or (UNNAMED_USER if by_user else "assistant")
 
     @property
     def speaker(self) -> str:
