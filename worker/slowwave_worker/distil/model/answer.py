@@ -22,7 +22,12 @@ Label = Literal["remark", "health", "diet", "answers", "rule"]
 
 LONGEST_REPLY_CHARS = 100_000
 END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
-START_OF_ANSWER = re.compile(r'\{\s*["\']?(?:memories|names|summary|turn|quote|text)\b|\[\s*[{\]]')
+START_OF_ANSWER = re.compile(
+    r"""\{\s*["']?(?:memories|names|summary|turn|quote|text)\b
+      | \[\s*\{
+      | \[\s*\](?=[\s`]*\Z)""",
+    re.VERBOSE,
+)
 
 T = TypeVar("T")
 
