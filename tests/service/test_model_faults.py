@@ -127,6 +127,7 @@ def test_the_schema_keeps_to_strict_modes_rules(llm, model):
             "required",
             "additionalProperties",
             "items",
+            "maxItems",
             "enum",
             "anyOf",
             "$ref",
@@ -141,6 +142,7 @@ def test_the_schema_keeps_to_strict_modes_rules(llm, model):
             *schema.get("properties", {}).values(),
             *schema.get("$defs", {}).values(),
             *schema.get("anyOf", ()),
+            *filter(None, [schema.get("items")]),
         ):
             check(inner)
 
