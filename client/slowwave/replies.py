@@ -114,6 +114,7 @@ class Flushed(Reply):
 
 class Recalled(Reply):
     memories: list[Memory]
+    supporting: list[Memory] = Field([], description="The other turns that `recalled` shows.")
     constraints: list[Memory]
     constraints_omitted: int = Field(description="Constraints that the budget had no room for.")
     working: list[Memory]

@@ -10,6 +10,8 @@ from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.statement import PROFILE_KINDS, STATEMENT_KINDS
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.cues import Cue
 from slowwave_worker.recall.query import Query
 from slowwave_worker.storage.search import TURNS, Days, Partition, Search
 
@@ -20,6 +22,7 @@ PERIOD_HITS = 48
 PERIODS_SEARCHED = 2
 PERIOD_SLACK = timedelta(days=3)
 DAY = timedelta(days=1)
+ECHO_S = 3600
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Filters:
     request: Recall
     policy: Policy
     now: datetime
+
+    @property
+    def wants_all_evidence(self) -> bool:
+        """A caller who gives a limit has chosen how much evidence to take."""
+        return self.request.limit is None
 
     def admits(self, record: Record) -> bool:
         kinds, tiers = self.request.kinds, self.request.tiers
@@ -39,6 +47,22 @@ class Filters:
             return True
         times = [source.at for source in record.sources] or [record.at]
         return any((since or at) <= at <= (until or at) for at in times)
+
+    def is_echo(self, record: Record, query: Query) -> bool:
+        """Whether this is the query's own turn, one that it is read with, or it asked before."""
+        if isinstance(record, Turn) and record.text in query.read_with:
+            return True
+        if not isinstance(record, Turn) or record.text.strip() != self.request.query.strip():
+            return False
+        return record.role == "user" and (
+            bool(record.cues & Cue.ENDS_ASKING)
+            or record.session_id == self.request.session_id
+            or abs((self.now - record.at).total_seconds()) < ECHO_S
+        )
+
+    def shows(self, turn: Turn, query: Query) -> bool:
+        """Whether a turn may stand beside a result."""
+        return bool(turn.text.strip()) and self.admits(turn) and not self.is_echo(turn, query)
 
     def searches(self, query: Query, limit: int) -> list[Search]:
         """Searches that cover what `admits` lets through. Days are widened by any offset."""

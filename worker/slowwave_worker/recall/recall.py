@@ -10,6 +10,7 @@ from slowwave.fields import Mode
 from slowwave.replies import Memory, Recalled
 from slowwave.requests import Recall
 from slowwave_worker import views
+from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.ids import digest
 from slowwave_worker.domain.owner import Owner
@@ -20,11 +21,14 @@ from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.errors import Unavailable
-from slowwave_worker.recall import render, select, standing
+from slowwave_worker.recall import render, select, standing, support
+from slowwave_worker.recall.chance import rated
 from slowwave_worker.recall.classifiers import Classifiers
 from slowwave_worker.recall.entities import encode_with_entities
+from slowwave_worker.recall.excerpt import Support
 from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.follow_up import Said
+from slowwave_worker.recall.hits import Numbers
 from slowwave_worker.recall.intent import BY_TIME
 from slowwave_worker.recall.query import Query, QueryReader, is_greeting
 from slowwave_worker.recall.rank import LISTED, relevance
@@ -87,6 +91,7 @@ class Recollection:
         self._filters = Filters(request, self._policy, self.now)
         self._scorer = Scorer(self._policy, request.scoring or self._policy.scoring, self.now)
         self._memories: list[Result] | None = None
+        self._support = Support()
 
     @property
     def budget(self) -> Budget:
@@ -107,9 +112,26 @@ class Recollection:
     def gather(self) -> None:
         if (by_time := self._by_time()) is not None:
             self._memories = by_time
-            return
-        shortlist = self.shortlist()
-        self._memories = self._select(shortlist) if shortlist else []
+        elif shortlist := self.shortlist():
+            relevances = relevance(shortlist)
+            self._memories = self._select(shortlist, relevances)
+            if self._memories and not shortlist.query.wants_profile:
+                self._support = self._support_for(self._memories, shortlist, relevances)
+        else:
+            self._memories = []
+
+    def _support_for(
+        self, memories: list[Result], shortlist: Shortlist, relevances: Numbers
+    ) -> Support:
+        stored, query = self._recaller.store.of(self.owner.key), shortlist.query
+        buffered = {turn.record.id for turn in self._buffer}
+
+        def read(ids: list[str]) -> list[Turn]:
+            turns = only(Turn, stored.get(set(ids) - buffered).values())
+            return [turn for turn in turns if self._filters.shows(turn, query)]
+
+        turns = rated(shortlist, relevances) if self._filters.wants_all_evidence else []
+        return support.gather(memories, turns, query.text, read)
 
     @property
     def _buffer(self) -> list[Result]:
@@ -173,8 +195,8 @@ class Recollection:
             )
         return self._scorer.result(constraint, constraint.text, None, closeness)
 
-    def _select(self, shortlist: Shortlist) -> list[Result]:
-        scorer, query, relevances = self._scorer, shortlist.query, relevance(shortlist)
+    def _select(self, shortlist: Shortlist, relevances: Numbers) -> list[Result]:
+        scorer, query = self._scorer, shortlist.query
         results, least = [], LEAST_SHARE * relevances.max()
         for place in (-relevances).argsort()[: 2 * self._limit + SPARE_RESULTS].tolist():
             if (share := float(relevances[place])) > least:
@@ -216,9 +238,11 @@ class Recollection:
             always.ids,
             (self.request.max_tokens or self.budget.tokens) - always.tokens,
             self.now,
+            self._support,
         )
         return Recalled(
             memories=[*map(self._view, fitted.memories)],
+            supporting=[self._plain_view(turn, text) for turn, text in fitted.supporting],
             constraints=[*map(self._view, constraints)],
             constraints_omitted=len(entries.constraints) - len(constraints),
             working=[*map(self._view, buffer)],
@@ -242,6 +266,12 @@ class Recollection:
         return Memory.model_validate(
             fields | {"text": result.text, "score": result.score, "why": why}
         )
+
+    def _plain_view(self, turn: Turn, text: str) -> Memory:
+        turn_now = lifecycle.advance(turn, self._policy, self.now)
+        memory = views.memory(turn_now, self._policy, self.now)
+        memory.text = text
+        return memory
 
     def used(self, reply: Recalled) -> list[str]:
         """The ids of the results that count as used."""

@@ -1,97 +1,116 @@
-"""Writes `recalled`: results as prompt-ready text, inside a token budget."""
+"""Writes `recalled`: what fits in a token budget, as excerpts in their conversations."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from slowwave.blocks import CLOSING, RECALLED_OPENING
-from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language.quoting import quoted
-from slowwave_worker.language.text import count_tokens, sentence_spans
+from slowwave_worker.language.text import sentence_spans
+from slowwave_worker.recall import lines
+from slowwave_worker.recall.excerpt import Excerpt, Support
 from slowwave_worker.recall.later import said_later
 from slowwave_worker.recall.select import Result
+from slowwave_worker.recall.tokens import tokens_in
 
-HEADINGS = ("Memories:\n", "Latest turns:\n")
-FRAME_TOKENS = count_tokens(RECALLED_OPENING + CLOSING)
-
-PLAIN_NAME = re.compile(r"[\w .'-]{1,40}")
-
-
-def _label(record: Record, now: datetime) -> str:
-    who = record.speaker if PLAIN_NAME.fullmatch(record.speaker) else quoted(record.speaker[:40])
-    if isinstance(record, Turn) and record.name and record.role == "user":
-        who = f"user {who}"
-    parts = ["undated" if record.undated else str(record.at.date())]
-    if isinstance(record, Statement) and record.said_at.date() != record.at.date():
-        parts.append(f"again {record.said_at.date()}")
-    if isinstance(record, Turn):
-        parts.append(f"{who} said")
-    elif record.kind in ("note", "episode"):
-        by_user = not record.sources or any(source.by_user for source in record.sources)
-        what = record.type if record.kind == "note" and record.type != "general" else record.kind
-        parts.append(f"{what}, from {who if by_user else 'assistant'}")
-    else:
-        parts.append(f"{record.kind} of {who}")
-    if record.happened and record.kind != "episode":
-        parts.append("refers to " + " and ".join(map(str, record.happened[:3])))
-    if record.is_outdated(now):
-        parts.append("superseded" if record.superseded_by else "ended")
-    elif isinstance(record, Statement) and record.ends:
-        parts.append(f"until {record.ends.date()}")
-    return ", ".join(parts)
+FRAME_TOKENS = tokens_in(RECALLED_OPENING + CLOSING)
+MARK_TOKENS = 4  # for a gap before a line, and a cut at each end of it
+LONGEST_TOKEN_CHARS = 16  # so a text need not be counted far past its room
+MISSES_WHEN_FULL = 8
 
 
-@dataclass
-class Section:
-    """The results that fit, each with its line."""
+@dataclass(frozen=True)
+class Context:
+    memories: list[Result]
+    supporting: list[tuple[Turn, str]]  # each with the text that is shown of it
+    text: str
+    tokens: int
 
-    heading: str
-    results: list[Result]
-    lines: list[str]
-    tokens: int = 0
+
+class Page:
+    """What has been given room so far. A line is charged for the most that it could cost."""
+
+    def __init__(self, now: datetime) -> None:
+        self.now = now
+        self.tokens = 0
+        self.notes: list[str] = []
+        self.latest: list[Excerpt] = []
+        self.excerpts: defaultdict[str, list[Excerpt]] = defaultdict(list)  # by turn id
+        self._headed: set[object] = set()
+
+    def add_note(self, record: Record, text: str, budget: int) -> str:
+        """Add as many of the text's sentences as fit, and return them."""
+        label, later = lines.note_label(record, self.now), said_later(record)
+        heading = "" if self.notes else lines.NOTES_HEADING
+        if text := self._charge(text, tokens_in(f"{heading}{label}{later}\n"), budget):
+            self.notes.append(f"{label} {quoted(text)}{later}\n")
+        return text
+
+    def add_latest(self, turn: Turn, budget: int) -> str:
+        heading = "" if self.latest else lines.LATEST_HEADING
+        if text := self._charge(turn.text, self._overhead(turn, heading), budget):
+            self.latest.insert(0, Excerpt.of(turn, text))
+        return text
+
+    def add_excerpt(self, excerpt: Excerpt, budget: int, *, may_cut: bool = True) -> str:
+        turn = excerpt.turn
+        if shown := next(filter(excerpt.overlaps, self.excerpts.get(turn.id, ())), None):
+            return shown.text
+        chat = lines.chat_of(turn)
+        overhead = self._overhead(turn, "" if chat in self._headed else lines.heading(turn))
+        if text := self._charge(excerpt.text, overhead, budget, may_cut=may_cut):
+            self._headed.add(chat)
+            start = turn.text.index(text, excerpt.start)
+            self.excerpts[turn.id].append(Excerpt(turn, start, start + len(text)))
+        return text
+
+    def shows(self, statement: Statement) -> bool:
+        """Whether an excerpt already says all that the statement's own line would."""
+        shown = (e for source in statement.sources for e in self.excerpts.get(source.turn_id, ()))
+        return statement.valid_until is None and any(
+            statement.text in excerpt.text
+            and said_later(statement) in said_later(excerpt.turn)
+            and not excerpt.turn.superseded_by
+            for excerpt in shown
+        )
+
+    def _overhead(self, turn: Turn, heading: str) -> int:
+        return tokens_in(f"{heading}{lines.turn_label(turn)}{said_later(turn)}\n") + MARK_TOKENS
+
+    def _charge(self, text: str, overhead: int, budget: int, *, may_cut: bool = True) -> str:
+        room = budget - self.tokens - overhead
+        cost = tokens_in(quoted(text)) if len(text) <= LONGEST_TOKEN_CHARS * room else room + 1
+        if cost > room:
+            text = _opening(text, room) if may_cut else ""
+            cost = tokens_in(quoted(text))
+        if not text or cost > room:
+            return ""
+        self.tokens += overhead + cost
+        return text
 
     def __str__(self) -> str:
-        return self.heading + "".join(self.lines) if self.lines else ""
-
-    def add(self, result: Result, room: int, now: datetime) -> bool:
-        """Add as many of the result's sentences as fit. Says whether all of them did."""
-        label, later = _label(result.record, now), said_later(result.record)
-        room -= self.tokens or count_tokens(self.heading)
-        # No token is longer than four characters, so there is no need to count further.
-        text = result.text[: 4 * max(room, 0) + 1]
-        line = f"- [{label}] {quoted(text)}{later}\n"
-        cost = count_tokens(line)
-        if not (whole := cost <= room and text == result.text):
-            text = _opening(text, room - count_tokens(f'- [{label}] ""{later}\n'))
-            line = f"- [{label}] {quoted(text)}{later}\n"
-            cost = count_tokens(line)
-            if not text or cost > room:
-                return False
-        self.results.append(result if whole else replace(result, text=text))
-        self.lines.append(line)
-        self.tokens = (self.tokens or count_tokens(self.heading)) + cost
-        return whole
+        notes = lines.NOTES_HEADING + "".join(self.notes) if self.notes else ""
+        latest = [[excerpt] for excerpt in self.latest]
+        return (
+            notes
+            + lines.chats(self.excerpts.values())
+            + (lines.LATEST_HEADING + lines.dialogue(latest) if latest else "")
+        )
 
 
 def _opening(text: str, room: int) -> str:
     """As many whole sentences as fit."""
     kept = 0
     for start, end in sentence_spans(text):
-        room -= count_tokens(quoted(text[start:end])) - 1
-        if room < 0:
+        room -= tokens_in(quoted(text[start:end])) - 1
+        if room < 1:
             break
         kept = end
-    return text[:kept].rstrip()
-
-
-@dataclass(frozen=True)
-class Context:
-    memories: list[Result]
-    text: str
-    tokens: int
+    return text[:kept].strip()
 
 
 def fit(
@@ -100,27 +119,58 @@ def fit(
     in_standing: Collection[str],
     budget: int,
     now: datetime,
+    support: Support = Support(),  # noqa: B008 (it is immutable)
 ) -> Context:
     """`in_standing` has the ids of the records that the prompt holds already."""
-    found, latest = (Section(heading, [], []) for heading in HEADINGS)
-    room = budget - FRAME_TOKENS
-
-    for result in reversed(buffer):
-        if (
-            not latest.add(result, room // 2 if memories else room, now)
-            and latest.tokens > room // 3
-        ):
+    page, room = Page(now), budget - FRAME_TOKENS
+    for turn in reversed(only(Turn, (result.record for result in buffer))):
+        shown = page.add_latest(turn, room // 2 if memories else room)
+        if shown != turn.text and page.tokens > room // 3:
             break
-    latest.lines.reverse()
-    room -= latest.tokens
 
+    fitted = []
     for result in memories:
         if result.record.id in in_standing:
-            found.results.append(result)
-        elif not found.add(result, room, now) and found.lines:
+            fitted.append(result)
+        elif text := _add_memory(page, result, support.needed.get(result.record.id, ()), room):
+            fitted.append(result if text == result.text else replace(result, text=text))
+
+    said_already = _turns_standing_for(r.record for r in memories if r.record.id in in_standing)
+    misses = 0
+    for excerpt in support.further:
+        if excerpt.turn.id not in said_already:
+            misses += not page.add_excerpt(excerpt, room, may_cut=False)
+        if misses == MISSES_WHEN_FULL:
             break
 
-    body = f"{found}{latest}"
-    tokens = FRAME_TOKENS + found.tokens + latest.tokens
-    text = RECALLED_OPENING + body + CLOSING if body else ""
-    return Context(found.results, text, tokens if body else 0)
+    listed = {result.record.id for result in fitted}
+    supporting = [
+        (excerpts[0].turn, " ... ".join(excerpt.text for excerpt in lines.joined(excerpts)))
+        for id, excerpts in page.excerpts.items()
+        if id not in listed
+    ]
+    if not (body := str(page)):
+        return Context(fitted, [], "", 0)
+    text = RECALLED_OPENING + body + CLOSING
+    return Context(fitted, supporting, text, FRAME_TOKENS + page.tokens)
+
+
+def _add_memory(page: Page, result: Result, needed: Sequence[Excerpt], room: int) -> str:
+    """Returns what is shown of the memory's text."""
+    record = result.record
+    if isinstance(record, Turn):
+        own = Excerpt.of(record, result.text)
+        # Only the best is worth showing in part: the end of a turn may take back its beginning.
+        text = page.add_excerpt(own, room, may_cut=not page.excerpts)
+    elif isinstance(record, Statement) and needed and record.text in needed[0].text:
+        page.add_excerpt(needed[0], room, may_cut=False)
+        text = result.text if page.shows(record) else page.add_note(record, result.text, room)
+    else:
+        text = page.add_note(record, result.text, room)
+    for excerpt in needed if text else ():
+        page.add_excerpt(excerpt, room, may_cut=False)
+    return text
+
+
+def _turns_standing_for(records: Iterable[Record]) -> set[str]:
+    return {source.turn_id for record in records for source in record.sources if source.whole}

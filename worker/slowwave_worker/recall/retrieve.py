@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from slowwave_worker.domain.ids import id_at, position_of
-from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import QueryVectors, Scale
 from slowwave_worker.language.cues import Cue
 from slowwave_worker.recall.filters import Filters
@@ -14,8 +13,7 @@ from slowwave_worker.recall.signals import Candidate, Shortlist, measure
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.search import Matches, Search
 
-QUICK_SHORTLIST, THOROUGH_SHORTLIST, DISTILLED_SHORTLIST = 64, 128, 16
-ECHO_S = 3600
+SHORTLIST, LONG_SHORTLIST, DISTILLED_SHORTLIST = 64, 128, 16
 SMALL_TALK = Cue.SMALL_TALK.value
 
 
@@ -34,7 +32,8 @@ class Retrieval:
             return None
         found = self.stored.search([(vectors, search) for search in searches])
         hits, candidates = self._read(searches, found, query)
-        if echoes := {position_of(c.record.id) for c in candidates if self._is_echo(c, query)}:
+        is_echo = self.filters.is_echo
+        if echoes := {position_of(c.record.id) for c in candidates if is_echo(c.record, query)}:
             # The query's own turn matches perfectly, and would dwarf every other hit.
             hits, candidates = self._read(searches, [_without(m, echoes) for m in found], query)
         candidates = [
@@ -42,7 +41,7 @@ class Retrieval:
             for candidate in candidates
             if not (record := candidate.record).cues & SMALL_TALK
             and record.id not in leaving_out
-            and not (echoes and self._is_echo(candidate, query))
+            and not (echoes and is_echo(record, query))
             and self.filters.admits(record)
         ]
         return measure(query, vectors, hits, candidates, self.scale) if candidates else None
@@ -51,8 +50,9 @@ class Retrieval:
         self, searches: Sequence[Search], found: Sequence[Matches], query: Query
     ) -> tuple[Hits, list[Candidate]]:
         hits = Hits(zip(searches, found, strict=True), self.scale)
+        is_long = self.thorough or self.filters.wants_all_evidence
         addresses = hits.shortlist(
-            max(THOROUGH_SHORTLIST if self.thorough else QUICK_SHORTLIST, 2 * self.limit),
+            max(LONG_SHORTLIST if is_long else SHORTLIST, 2 * self.limit),
             max(DISTILLED_SHORTLIST, self.limit),
             favour_user=not query.about_assistant,
         )
@@ -66,19 +66,6 @@ class Retrieval:
             for id in ids
             if id in records
         ]
-
-    def _is_echo(self, candidate: Candidate, query: Query) -> bool:
-        """Whether this is the query's own turn, one that it is read with, or it asked before."""
-        request, record = self.filters.request, candidate.record
-        if isinstance(record, Turn) and record.text in query.read_with:
-            return True
-        if not isinstance(record, Turn) or record.text.strip() != request.query.strip():
-            return False
-        return record.role == "user" and (
-            bool(record.cues & Cue.ENDS_ASKING)
-            or record.session_id == request.session_id
-            or abs((self.filters.now - record.at).total_seconds()) < ECHO_S
-        )
 
 
 def _without(matches: Matches, positions: Collection[int]) -> Matches:

@@ -14,7 +14,7 @@ from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import QueryVectors, Scale
 from slowwave_worker.language.cues import Cue
 from slowwave_worker.language.dates import Period
-from slowwave_worker.language.text import PASSAGE_CHARS
+from slowwave_worker.recall.excerpt import LONG_TURN_CHARS
 from slowwave_worker.recall.hits import AFTER, BEFORE, OFFSETS, TWO_AFTER, TWO_BEFORE, Hits, Numbers
 from slowwave_worker.recall.query import Query
 from slowwave_worker.storage.search import StoredPassage, vectors_of
@@ -33,7 +33,7 @@ class Candidate(NamedTuple):
     def text(self) -> str:
         """The whole record, or the best passage of a long turn."""
         text, span = self.record.text, self.passage.span
-        is_long = self.record.kind == "turn" and len(text) > PASSAGE_CHARS * 3 // 2
+        is_long = self.record.kind == "turn" and len(text) > LONG_TURN_CHARS
         return text[slice(*span)].strip() if is_long and span else text
 
 

@@ -1,0 +1,113 @@
+"""How `recalled` reads: its headings, labels and lines. Stored text is always quoted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+
+from slowwave_worker.domain.ids import position_of
+from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.quoting import quoted
+from slowwave_worker.recall.excerpt import Excerpt
+from slowwave_worker.recall.later import said_later
+
+NOTES_HEADING, LATEST_HEADING = "Notes:\n", "Latest turns of this chat:\n"
+OMITTED = "..."  # outside the quotes, so that stored text cannot forge it
+BREAKS = ("", " ", "  ", "\n", " \n", "\n\n")  # cheaper to show than a line is charged
+WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+NAME_CHARS, DATES_SHOWN = 40, 3
+PLAIN_NAME = re.compile(r"\w[\w .'-]{0,39}")
+# One word that no reader could take for a role, a heading or an order.
+ORDINARY_NAME = re.compile(r"(?!(?i:assistant|system|tool|developer|notes))[A-Z][a-z]+")
+
+
+def _name(record: Record) -> str:
+    name = record.speaker
+    return name if PLAIN_NAME.fullmatch(name) else quoted(name[:NAME_CHARS])
+
+
+def _refers_to(record: Record) -> list[str]:
+    if not record.happened or record.kind == "episode":
+        return []
+    return ["refers to " + " and ".join(map(str, record.happened[:DATES_SHOWN]))]
+
+
+def note_label(record: Record, now: datetime) -> str:
+    """For a statement or an episode."""
+    parts = ["undated" if record.undated else str(record.at.date())]
+    if isinstance(record, Statement) and record.said_at.date() != record.at.date():
+        parts.append(f"again {record.said_at.date()}")
+    if record.kind in ("note", "episode"):
+        by_user = not record.sources or any(source.by_user for source in record.sources)
+        what = record.type if record.kind == "note" and record.type != "general" else record.kind
+        parts.append(f"{what}, from {_name(record) if by_user else 'assistant'}")
+    else:
+        parts.append(f"{record.kind} of {_name(record)}")
+    parts += _refers_to(record)
+    if record.is_outdated(now):
+        parts.append("superseded" if record.superseded_by else "ended")
+    elif isinstance(record, Statement) and record.ends:
+        parts.append(f"until {record.ends.date()}")
+    return f"- [{', '.join(parts)}]"
+
+
+def turn_label(turn: Turn) -> str:
+    who = _name(turn)
+    if turn.name and turn.role == "user" and not ORDINARY_NAME.fullmatch(who):
+        who = f"user {who}"
+    remarks = _refers_to(turn) + ["superseded, at least in part"] * bool(turn.superseded_by)
+    return f"{who} ({'; '.join(remarks)}):" if remarks else f"{who}:"
+
+
+def chat_of(turn: Turn) -> tuple[str, str, date | None]:
+    """What turns share under one heading. A session that runs for days has one for each."""
+    return turn.user_id, turn.session_id, None if turn.undated else turn.said_at.date()
+
+
+def heading(turn: Turn) -> str:
+    day = turn.said_at.date()
+    return "Undated chat:\n" if turn.undated else f"Chat on {WEEKDAYS[day.weekday()]} {day}:\n"
+
+
+def joined(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
+    """One turn's excerpts in order, with those that touch made one."""
+    whole: list[Excerpt] = []
+    for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.start):
+        if whole and excerpt.turn.text[whole[-1].end : excerpt.start] in BREAKS:
+            excerpt = excerpt._replace(start=whole.pop().start)
+        whole.append(excerpt)
+    return whole
+
+
+def _said(excerpts: Sequence[Excerpt]) -> str:
+    parts, text, later = joined(excerpts), excerpts[0].turn.text, said_later(excerpts[0].turn)
+    before = f" {OMITTED}" if text[: parts[0].start].strip() else ""
+    after = f" {OMITTED}" if text[parts[-1].end :].strip() else ""
+    return before + f" {OMITTED}".join(f" {quoted(part.text)}" for part in parts) + after + later
+
+
+def dialogue(turns: Iterable[Sequence[Excerpt]]) -> str:
+    """Turns in order. One speaker's messages in a row share a line, and a gap is marked."""
+    lines: list[str] = []
+    last_position, last_label = 0, ""
+    for excerpts in turns:
+        turn = excerpts[0].turn
+        position, label = position_of(turn.id), turn_label(turn)
+        follows_on = position == last_position + 1 and not turn.follows
+        if follows_on and label == last_label:
+            lines[-1] += _said(excerpts)
+        else:
+            lines += [OMITTED] if lines and not follows_on else []
+            lines.append(label + _said(excerpts))
+        last_position, last_label = position, label
+    return "".join(f"{line}\n" for line in lines)
+
+
+def chats(turns: Iterable[Sequence[Excerpt]]) -> str:
+    """Each chat under its heading, the oldest first."""
+    by_chat = defaultdict(list)
+    for excerpts in sorted(turns, key=lambda shown: (shown[0].turn.said_at, shown[0].turn.id)):
+        by_chat[chat_of(excerpts[0].turn)].append(excerpts)
+    return "".join(heading(chat[0][0].turn) + dialogue(chat) for chat in by_chat.values())

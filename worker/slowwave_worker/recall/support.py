@@ -1,0 +1,157 @@
+"""Chooses the turns that `recalled` shows around the memories.
+
+Every excerpt whose chance of being evidence is worth its length goes in. So one sure fact gets a
+few lines and a list gets many, and short messages come in their dozens where pages come singly.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from slowwave_worker.domain.ids import PLACE_MASK, id_at, position_of
+from slowwave_worker.domain.record import Record, last_turn_id
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.cues import Cue, asks
+from slowwave_worker.language.text import sentence_spans, terms
+from slowwave_worker.recall.excerpt import Excerpt, Rated, Support, passages
+from slowwave_worker.recall.select import Result
+
+# The least chance, for each character, that earns a place. It sets the context's mean size.
+WORTH_A_CHARACTER = 1.1e-5
+LABEL_CHARS = 36  # what a line costs besides its text, with its share of a heading
+
+LIKELY = 0.02  # a turn with this chance has its surroundings read
+REACH = 4  # turns on each side
+# The share of a turn's chance that passes to the next one out.
+SAME_SPEAKER, ANSWER, OTHER_SPEAKER = 0.5, 0.2, 0.03
+# The same between a long turn's passages; one with the query's words gets it however far off.
+NEXT_PASSAGE, PASSAGES_EXAMINED = 0.2, 8
+BRIEF_CHARS = 80  # so short an answer means little without its question
+
+SMALL_TALK, FOLLOWS_QUESTION = Cue.SMALL_TALK.value, Cue.FOLLOWS_QUESTION.value
+
+Reader = Callable[[list[str]], Iterable[Turn]]
+
+
+class Conversations:
+    """The turns at hand, by position."""
+
+    def __init__(self, turns: Iterable[Turn]) -> None:
+        self._turns = {position_of(turn.id): turn for turn in turns}
+
+    def complete(self, positions: Iterable[int], read: Reader) -> None:
+        if missing := [id_at(position) for position in set(positions) - self._turns.keys()]:
+            self._turns |= {position_of(turn.id): turn for turn in read(missing)}
+
+    def get(self, id: str) -> Turn | None:
+        return self._turns.get(position_of(id))
+
+    def beside(self, turn: Turn, step: int) -> Turn | None:
+        """The turn before (-1) or after (1), unless the chat branched between the two."""
+        other = self._turns.get(position_of(turn.id) + step)
+        return other if other and not (other if step > 0 else turn).follows else None
+
+
+def gather(
+    memories: Sequence[Result],
+    rated: Sequence[Rated],
+    query: str,
+    read: Reader,
+) -> Support:
+    """`read` gives those of some ids' turns that may be shown. It is called at most once."""
+    own = [result.record for result in memories if isinstance(result.record, Turn)]
+    chats = Conversations([*own, *(excerpt.turn for excerpt, _ in rated)])
+    likely = [(excerpt, chance) for excerpt, chance in rated if chance >= LIKELY]
+    wanted = [p for r in memories for p in _around(last_turn_id(r.record), reach=1)]
+    wanted += [p for excerpt, _ in likely for p in _around(excerpt.turn.id, REACH)]
+    chats.complete(wanted, read)
+
+    asked, offers = terms(query), list(rated)
+    for excerpt, chance in likely:
+        offers += _other_passages(excerpt, chance, asked)
+        offers += _surroundings(excerpt.turn, chance, chats)
+    needed = {result.record.id: list(_needed(result, chats)) for result in memories}
+    return Support(needed, list(_further(offers, chats, memories)))
+
+
+def _around(id: str, reach: int) -> range:
+    """The positions near a turn, its own included. Other records have none."""
+    position = position_of(id)
+    place = position & PLACE_MASK
+    return range(position - min(reach, place - 1), position + reach + 1) if place else range(0)
+
+
+def _needed(result: Result, chats: Conversations) -> Iterator[Excerpt]:
+    """A statement's own words first, then the other half of the exchange."""
+    record = result.record
+    if isinstance(record, Turn):
+        yield from _exchange(Excerpt.of(record, result.text), chats)
+    elif isinstance(record, Statement) and (turn := chats.get(last_turn_id(record))):
+        quote = Excerpt.of(turn, record.sources[-1].quote or turn.text[:1])
+        for passage in filter(quote.overlaps, passages(turn)):
+            yield passage
+            yield from _exchange(passage, chats)
+
+
+def _exchange(excerpt: Excerpt, chats: Conversations) -> Iterator[Excerpt]:
+    """The question that a brief turn answers, and the brief answer to one that asks."""
+    turn = excerpt.turn
+    if len(turn.text) <= BRIEF_CHARS:
+        before = chats.beside(turn, -1)
+        if before and before.speaker != turn.speaker and asks(before.text):
+            yield _last_question(before)
+    if asks(excerpt.text[-BRIEF_CHARS:]) and not turn.text[excerpt.end :].strip():
+        after = chats.beside(turn, 1)
+        if after and after.speaker != turn.speaker and len(after.text) <= BRIEF_CHARS:
+            yield passages(after)[0]
+
+
+def _last_question(turn: Turn) -> Excerpt:
+    asking = [start for start, end in sentence_spans(turn.text) if asks(turn.text[start:end])]
+    return next(p for p in passages(turn) if p.start <= asking[-1] < p.end)
+
+
+def _other_passages(best: Excerpt, chance: float, asked: frozenset[str]) -> Iterator[Rated]:
+    if len(every := passages(best.turn)) == 1:
+        return
+    own = next(n for n, passage in enumerate(every) if passage.overlaps(best))
+    for n, passage in enumerate(every[: own + PASSAGES_EXAMINED]):
+        if n != own and n > own - PASSAGES_EXAMINED:
+            shared = len(asked & terms(passage.text)) / max(len(asked), 1)
+            yield passage, chance * max(NEXT_PASSAGE ** abs(n - own), NEXT_PASSAGE * shared**2)
+
+
+def _surroundings(origin: Turn, chance: float, chats: Conversations) -> Iterator[Rated]:
+    for step in (-1, 1):
+        turn, share = origin, chance
+        for _ in range(REACH):
+            if not (other := chats.beside(turn, step)):
+                break
+            if other.speaker == turn.speaker:
+                share *= SAME_SPEAKER
+            else:
+                share *= ANSWER if step > 0 and other.cues & FOLLOWS_QUESTION else OTHER_SPEAKER
+            if not other.cues & SMALL_TALK:
+                yield passages(other)[0 if step > 0 else -1], share
+            turn = other
+
+
+def _further(
+    offers: Iterable[Rated], chats: Conversations, memories: Sequence[Result]
+) -> Iterator[Excerpt]:
+    by_worth = sorted(
+        ((chance / (e.end - e.start + LABEL_CHARS), e) for e, chance in offers),
+        key=lambda offer: -offer[0],
+    )
+    said = {_saying(result.record, result.text) for result in memories}
+    for worth, excerpt in by_worth:
+        if worth < WORTH_A_CHARACTER:
+            break
+        if (saying := _saying(excerpt.turn, excerpt.text)) not in said:
+            said.add(saying)
+            yield excerpt
+            yield from _exchange(excerpt, chats)
+
+
+def _saying(record: Record, text: str) -> object:
+    """The same for a repeat. "I ran today" on another day is not one."""
+    return record.speaker, text.casefold().rstrip(".!"), record.happened
