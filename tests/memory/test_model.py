@@ -134,3 +134,9 @@ def test_only_an_admin_of_the_tenant_reads_rejections(llm, model):
 
     assert read().status_code == 403
     assert read(tenant="other", scopes=["admin"]).json() == {"rejections": []}
+
+
+def test_a_note_is_from_whoever_said_it_not_from_its_subject(llm, model):
+    model.says(item("The budget tracker uses SQLite.", kind="decision", subject="budget tracker"))
+    llm.hear("We went with SQLite for the budget tracker.")
+    assert "from user" in llm.recall("budget tracker SQLite", kinds=["note"]).context

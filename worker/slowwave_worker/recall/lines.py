@@ -25,6 +25,8 @@ ORDINARY_NAME = re.compile(r"(?!(?i:assistant|system|tool|developer|notes))[A-Z]
 
 def _name(record: Record) -> str:
     name = record.speaker
+    if not isinstance(record, Turn) and record.kind in ("note", "episode"):
+        name = record.said_by  # its subject is what it is about
     return name if PLAIN_NAME.fullmatch(name) else quoted(name[:NAME_CHARS])
 
 
@@ -40,9 +42,8 @@ def note_label(record: Record, now: datetime) -> str:
     if isinstance(record, Statement) and record.said_at.date() != record.at.date():
         parts.append(f"again {record.said_at.date()}")
     if record.kind in ("note", "episode"):
-        by_user = not record.sources or any(source.by_user for source in record.sources)
         what = record.type if record.kind == "note" and record.type != "general" else record.kind
-        parts.append(f"{what}, from {_name(record) if by_user else 'assistant'}")
+        parts.append(f"{what}, from {_name(record)}")
     else:
         parts.append(f"{record.kind} of {_name(record)}")
     parts += _refers_to(record)
