@@ -150,6 +150,8 @@ def test_a_folder_opens_whole_and_goes_on_as_it_was(written, tmp_path):
         assert_whole(stack, written)
         assert_sending_again_changes_nothing(stack, written)
         ada = stack.user("ada")
+        standing = ada.recall("hi").standing
+        assert [word in standing for word in ("Porto", "goats", "Leeds")] == [True, True, False]
         ada.hear("I hate planes. I moved to Quito.")
         assert sorted(ada.profile()) == ["I hate planes.", "I keep goats.", "I moved to Quito."]
 

@@ -123,10 +123,6 @@ class Repository:
 
     # By what they say
 
-    def constraints(self) -> list[Statement]:
-        """Those that nothing has superseded."""
-        return self._find([labels.current("constraint")], DISTILLED)
-
     def standing(
         self, directions: Iterable[tuple[str, Floats]], each: int
     ) -> list[tuple[Record, StoredPassage]]:
