@@ -50,11 +50,13 @@ class Outcome(NamedTuple):
     complete: bool
     tokens: int
     needs_several: bool
+    late: bool  # cut short by its deadline
 
 
 def outcome(api: Api, history: History, question: Question, cap: int | None) -> Outcome:
     asked = {"query": question.text, "now": question.at} | ({"max_tokens": cap} if cap else {})
-    context = api.post("recall", user_id=history.user, reinforce=False, **asked)["context"]
+    reply = api.post("recall", user_id=history.user, reinforce=False, **asked)
+    context = reply["context"]
     evidence = [
         turn["content"]
         for session, id in question.evidence
@@ -62,7 +64,7 @@ def outcome(api: Api, history: History, question: Question, cap: int | None) -> 
         if turn["id"] == id
     ]
     tokens = len(gpt2().encode(context).ids)
-    return Outcome(is_complete(evidence, context), tokens, len(evidence) > 1)
+    return Outcome(is_complete(evidence, context), tokens, len(evidence) > 1, reply["partial"])
 
 
 def draw(curves: dict[str, list[tuple[float, float]]], path: Path) -> None:
@@ -89,7 +91,10 @@ def measure(api: Api, name: str, histories: list[History]) -> list[tuple[float, 
         complete = mean(float(one.complete) for one in found)
         several = mean([float(one.complete) for one in found if one.needs_several] or [0.0])
         spread = (round(percentile(sizes, rank)) for rank in (10, 90, 100))
-        row(name, len(found), cap or "default", complete, several, round(mean(sizes)), *spread)
+        late = sum(one.late for one in found)
+        row(
+            name, len(found), cap or "default", complete, several, round(mean(sizes)), *spread, late
+        )
         points.append((mean(sizes), complete))
     return points
 
@@ -105,7 +110,7 @@ def main(
     curves = {}
     with server(data) as api:
         row("set", "questions", "max_tokens", "complete", "of several turns", "mean tokens",
-            "p10", "p90", "most")  # fmt: skip
+            "p10", "p90", "most", "late")  # fmt: skip
         for name, histories in datasets.named(locomo, longmemeval).items():
             chosen = [history for history in histories if history.split == split]
             api.load(chosen)

@@ -49,7 +49,8 @@ def preferences(api: Api, topics: list[list[Any]], fillers: list[Any]) -> None:
         profile = {session for session, _ in _cited(client.profile(user).memories)}
         for n, item in enumerate(stated):
             reply = client.recall(user, item["question"], now=ASKED)
-            told = [m for m in reply.memories + reply.constraints if m.role != "assistant"]
+            in_context = reply.memories + reply.supporting + reply.constraints
+            told = [m for m in in_context if m.role != "assistant"]
             sessions = {session for session, _ in _cited(told) if session.startswith("topic")}
             key = item["preference"], item["question"]
             stored.setdefault(key, f"topic-{n}" in profile)
@@ -72,11 +73,14 @@ def junk(api: Api, fillers: list[Any], histories: list[datasets.History]) -> Non
     empty = [
         not api.client.recall(
             history.user, filler[0]["content"], now=history.questions[0].at
-        ).memories
+        ).recalled
         for history in histories
         for filler in fillers
     ]
-    row(f"opening prompts with no memories from LoCoMo, of {len(empty)}", mean(map(float, empty)))
+    row(
+        f"opening prompts with nothing recalled from LoCoMo, of {len(empty)}",
+        mean(map(float, empty)),
+    )
 
 
 def main(prefeval: Path, locomo: Path, data: Path | None = None) -> None:

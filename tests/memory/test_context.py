@@ -161,6 +161,13 @@ def test_a_turn_of_pages_comes_as_passages_with_its_cuts_marked(technical):
     assert len(recalled) < len(pages("")) / 2
 
 
+def test_a_passage_is_not_given_a_date_from_the_rest_of_its_turn(memory):
+    memory.hear(f"I began this review yesterday. {pages(DEADLOCK)}")
+    recalled = memory.recall("What causes the deadlock?", kinds=["turn"], limit=1).recalled
+    assert DEADLOCK in recalled
+    assert "refers to" not in recalled
+
+
 def test_a_small_budget_goes_to_the_best(technical, messaging):
     for user, query, wanted, budget in (
         (technical, "What did you say causes the deadlock?", DEADLOCK, 400),

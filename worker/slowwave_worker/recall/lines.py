@@ -10,7 +10,7 @@ from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language.quoting import quoted
-from slowwave_worker.recall.excerpt import Excerpt
+from slowwave_worker.recall.excerpt import LONG_TURN_CHARS, Excerpt
 from slowwave_worker.recall.later import said_later
 
 NOTES_HEADING, LATEST_HEADING = "Notes:\n", "Latest turns of this chat:\n"
@@ -58,7 +58,10 @@ def turn_label(turn: Turn) -> str:
     who = _name(turn)
     if turn.name and turn.role == "user" and not ORDINARY_NAME.fullmatch(who):
         who = f"user {who}"
-    remarks = _refers_to(turn) + ["superseded, at least in part"] * bool(turn.superseded_by)
+    # A long turn's dates may be those of a passage that is not shown.
+    remarks = _refers_to(turn) if len(turn.text) <= LONG_TURN_CHARS else []
+    if turn.superseded_by:
+        remarks.append("superseded, at least in part")
     return f"{who} ({'; '.join(remarks)}):" if remarks else f"{who}:"
 
 
