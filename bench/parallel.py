@@ -55,7 +55,9 @@ def main(sessions: int = 200) -> None:
         model.script, start = distil, time.perf_counter()
         for n in range(sessions):
             api.client.publish("importer", f"old-{n}", chat(f"old{n}", 10, at="2024-01-01"))
-        eventually(lambda: api.client.flush("importer", timeout_s=0.2) and len(asked_at) > 100, 60)
+        # A user's own turns are indexed in order, so a live one has a segment only after that.
+        while api.client.flush("importer", timeout_s=0.5) and api.client.status().unindexed:
+            pass
         for whose, user in (("their own", "importer"), ("another user's", "neighbour")):
             waits = [wait_for_a_call(api, asked_at, user, f"{user}{n}") for n in range(3)]
             row(f"longest wait of {whose} live segments, s", max(waits))

@@ -148,6 +148,15 @@ def test_a_claim_is_one_round_trip_however_many_jobs_are_in_flight(llm, monkeypa
         assert (len(claimed.jobs), sent.count(threading.get_ident())) == (1, 1)
 
 
+def test_a_flushed_import_is_distilled_while_its_later_sessions_wait_to_be_indexed(llm, model):
+    llm.publish("An early chat.", at="2024-01-01")
+    eventually(llm.stored)
+    with held_up(llm.stack, "index"):
+        llm.publish(*["ok"] * 100, at="2024-02-01")
+        assert not llm.client.flush(llm.id, timeout_s=0).done
+        assert turns_in(eventually(lambda: model.requests)[0])[0][2] == "An early chat."
+
+
 def echo_known(request):
     """A model that works whatever it was shown about quinces into its answer."""
     extra = " with quince jam" * ("quince" in request["messages"][-1]["content"])

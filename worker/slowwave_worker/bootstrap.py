@@ -111,7 +111,7 @@ class Services:
         )
         self.flusher = Flusher(
             inbox, to_index, to_distil, to_reconcile, flags.model_pause, parking, store,
-            distiller.name, notify,
+            distiller.name, distiller.calls_a_model, notify,
         )  # fmt: skip
         self.sweeper = Sweeper(store, flags, metrics, settings, clock)
         self.replayer = Replayer(parking, redis.leases, inbox, to_index, to_distil, flags, clock)

@@ -1,11 +1,13 @@
 """Waiting until all that has been published is indexed, and distilled or parked, and reconciled."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from slowwave.replies import Flushed
 from slowwave_worker.domain.owner import scope_of
 from slowwave_worker.ingest.inbox import InboxReader
+from slowwave_worker.ingest.index import IMPORT_THRESHOLD_TURNS
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
 from slowwave_worker.storage.redis.flags import Flag
 from slowwave_worker.storage.redis.index_queue import IndexQueue
@@ -25,6 +27,7 @@ class Flusher:
     parking: Parking
     store: Store
     distiller_name: str
+    calls_a_model: bool
     notify: Callable[[str], object]
 
     def flush(self, tenant: str, user_id: str | None) -> Iterator[None]:
@@ -32,6 +35,8 @@ class Flusher:
         scope = scope_of(tenant, user_id)
         yield from self.inbox.catching_up(tenant, user_id)
         self.notify("index")
+        if self.calls_a_model:
+            yield from self._distilling_while_indexing(scope)
         for pending in (self.index_queue.pending, self.index_queue.pending_uses):
             yield from self._draining(pending, scope, pending.newest(scope))
         if (newest := self.distil_queue.pending.newest(scope)) is not None:
@@ -45,6 +50,17 @@ class Flusher:
         if owner_keys := self.reconcile_queue.hurry(scope):
             self.notify("reconcile")
         while self.reconcile_queue.any_hurried(owner_keys) and not self.model_pause.get():
+            self.store.ping()
+            yield
+
+    def _distilling_while_indexing(self, scope: str) -> Iterator[None]:
+        """The model need not wait for all of an import: what is indexed can go ahead."""
+        unindexed = self.index_queue.pending
+        last, released = unindexed.newest(scope), None
+        while last and unindexed.count(scope, last) >= IMPORT_THRESHOLD_TURNS:
+            if (oldest := unindexed.load(scope).oldest) and oldest != released:
+                self.distil_queue.flush(scope, math.nextafter(released := oldest, 0))
+                self.notify("distil")
             self.store.ping()
             yield
 
