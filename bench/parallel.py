@@ -61,7 +61,8 @@ def main(sessions: int = 200) -> None:
         for whose, user in (("their own", "importer"), ("another user's", "neighbour")):
             waits = [wait_for_a_call(api, asked_at, user, f"{user}{n}") for n in range(3)]
             row(f"longest wait of {whose} live segments, s", max(waits))
-        api.settle()
+        if not (flushed := api.client.flush(timeout_s=600)).done or flushed.parked:
+            raise RuntimeError(flushed)
         took, ideal = time.perf_counter() - start, sessions * CALL_S / AT_ONCE
         row(f"{sessions} sessions, from the first publish, s", took)
         row("times the ideal", took / ideal)

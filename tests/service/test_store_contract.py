@@ -186,3 +186,12 @@ def test_many_updates_keep_their_vectors_and_revive_nothing(mine):
         overtaken.id: False,
     }
     assert (len(mine.search("bird")), list(mine.search("heron", "keywords"))) == (2, [kept.id])
+
+
+def test_a_server_is_sent_a_commits_updates_in_one_operation(collection, mine, monkeypatch):
+    if isinstance(collection._client, EdgeClient):
+        pytest.skip("Edge does not sync for each operation")
+    turns, operations, write = mine.write(*["ok"] * 240), [], collection._write
+    monkeypatch.setattr(collection, "_write", lambda one: operations.append(one) or write(one))
+    mine.stored.apply(Changes(updated=[replace(turn, pinned=True) for turn in turns]), 11)
+    assert (len(operations), all(turn.pinned for turn in mine.stored.records())) == (1, True)
