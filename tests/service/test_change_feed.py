@@ -1,5 +1,6 @@
 """Another system can follow what becomes of a tenant's statements."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 from uuid import uuid4
@@ -26,17 +27,39 @@ def test_every_change_is_listed_in_order_by_ids_alone(client):
     client.change(porto, pinned=True)
     client.change(porto, text="I live in Braga.")
     client.forget(porto)
-    client.erase("ada")
     feed = client.changes()
     listed = [(c.change, c.memory_id, c.superseded_by) for c in feed.changes]
     assert listed[:4] == [
         ("added", leeds, None), ("added", porto, None), ("superseded", leeds, porto),
         ("corrected", porto, None),
     ]  # fmt: skip
-    assert set(listed[4:6]) == {("forgotten", porto, None), ("restored", leeds, None)}
-    assert listed[6:] == [("erased", None, None)]
+    assert set(listed[4:]) == {("forgotten", porto, None), ("restored", leeds, None)}
     assert "live" not in feed.model_dump_json()
     assert client.changes(client.changes(limit=3).next_cursor).changes == feed.changes[3:]
+
+
+def test_an_erasure_takes_the_place_of_its_users_changes_and_no_reader_misses_it(client):
+    cursors = [client.changes().next_cursor]
+    for user in ("ada", "ada b", "ada"):
+        client.remember(user, f"Keeps {len(cursors)} hives.", space="farm")
+        cursors.append(client.changes(cursors[-1]).next_cursor)
+    client.erase("ada")
+    pages = [client.changes(cursor) for cursor in cursors]
+    other, erasure = ("added", "ada b", "farm"), ("erased", "ada", None)
+    listed = [[(c.change, c.user_id, c.space) for c in page.changes] for page in pages]
+    assert listed == [[other, erasure]] * 2 + [[erasure]] * 2
+    assert not any(page.missed for page in pages)
+
+
+def test_old_changes_leave_a_feed_that_is_never_full_or_idle(stack, client):
+    start, user = client.changes().next_cursor, uuid4().hex
+    client.erase(user)
+    entries = f"slowwave:feed:{client.keys().keys[0].tenant}:entries"
+    [(entry, number)] = stack.redis.zpopmin(entries)
+    stack.redis.zadd(entries, {re.sub(r" \d+ ", " 0 ", entry, count=1): number})  # as if from 1970
+    client.remember("bram", "Keeps bees.")
+    page = client.changes(start)
+    assert (page.missed, [change.user_id for change in page.changes]) == (True, ["bram"])
 
 
 def test_a_reader_waits_for_the_next_change(client):

@@ -8,7 +8,7 @@ from redis import Redis
 from slowwave import Client, Inbox
 from slowwave_worker.storage.compaction import SLOWDOWN_UNDER_LOAD, gathering_s
 from slowwave_worker.storage.files import bytes_used
-from tests.support.files import files_holding
+from tests.support.files import files_holding, times_written
 from tests.support.processes import Served, eventually
 from tests.support.stack import running
 
@@ -25,30 +25,29 @@ def test_a_running_server_keeps_no_erased_word_and_no_stray_key(tmp_path):
         backend_key = client.create_key().secret
         client.publish("kept", "s", said("I love figs.", "I'm allergic to quokkas."))
         inbox.publish("kept", "t", said(f"Deploy it with {SECRET} please."))
-        inbox.publish("noor-the-erased", "trifle-talk", said("I love syllabub."))
+        inbox.publish("noor-the-erased", "trifle-talk", said("I love syllabub."), space="puddings")
         client.publish("noor-the-erased", "s", said(*(f"Zabaglione {n}." for n in range(300))))
         assert client.flush().done
         client.recall("noor-the-erased", "zabaglione", session_id="s")
         size = bytes_used(served.data / "qdrant")
         assert files_holding(served.data / "qdrant", "zabaglione"), "the search can see into Edge"
 
+        its_ids = [m.id for m in client.profile("noor-the-erased", space="*").memories]
+        assert its_ids and times_written(served.data / "redis", "noor-the-erased") > 1
+
         client.erase("noor-the-erased")
         client.forget(client.memories("kept", kind=["constraint"]).memories[0].id)
 
-        erased = ("zabaglione", "syllabub", "trifle-talk", "quokkas", SECRET)
+        erased = ("zabaglione", "syllabub", "trifle-talk", "puddings", *its_ids, "quokkas", SECRET)
 
         def are_gone():
             assert client.profile("kept").memories[0].text == "I love figs."
             return not files_holding(tmp_path, *erased)
 
         eventually(are_gone, 60)
-        assert not files_holding(served.data / "qdrant", "noor-the-erased")
-        redis = Redis.from_url(served.redis_url)
-        redis.config_set("rdbcompression", "no")
-        naming = [
-            key for key in redis.scan_iter() if b"noor-the-erased" in (redis.dump(key) or b"")
-        ]
-        assert naming == [b"slowwave:changes:default"], "which must say who was erased"
+        [erasure] = [c for c in client.changes().changes if c.user_id == "noor-the-erased"]
+        assert erasure.change == "erased"
+        assert times_written(tmp_path, "noor-the-erased") == 1, "only to say who was erased"
         assert files_holding(served.data / "redis", "I love figs"), "the search can see into Redis"
         assert bytes_used(served.data / "qdrant") < size * 0.75
         assert files_holding(tmp_path, served.key, backend_key) == [served.data / "admin.key"]

@@ -25,10 +25,18 @@ def _written_bytes(path):
     return b"".join(parts)
 
 
-def files_holding(folder, *texts):
+def _contents(folder):
     paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    held = ((path, _written_bytes(path).lower()) for path in paths)
-    return [path for path, data in held if any(text.lower().encode() in data for text in texts)]
+    return ((path, _written_bytes(path).lower()) for path in paths)
+
+
+def files_holding(folder, *texts):
+    wanted = [text.lower().encode() for text in texts]
+    return [path for path, data in _contents(folder) if any(text in data for text in wanted)]
+
+
+def times_written(folder, text):
+    return sum(data.count(text.lower().encode()) for _, data in _contents(folder))
 
 
 def copy_folder(source, target):

@@ -80,7 +80,7 @@ class Eraser:
         stored.sync()
         with work.lease.transaction() as transaction:
             self.store.users.remove(transaction, owner)
-            self.store.feed.add_erasure(transaction, owner)
+            self.store.feed.erase(transaction, owner)
             self.flags.needs_compaction.set_in(transaction, "erasure")
         return erased
 
