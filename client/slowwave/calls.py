@@ -233,7 +233,10 @@ def remember_many(
 ) -> Call[replies.Written]:
     """Write up to 1,000, each with `remember`'s fields and, to be safe to send again, an `id`."""
     memories = [
-        {**each, "id": generated_id()} if each.get("id") is None else each for each in memories
+        {**each, "id": generated_id()}
+        if isinstance(each, Mapping) and each.get("id") is None
+        else each
+        for each in memories
     ]
     call = _call("POST", "memories/batch", replies.Written, requests.Batch, **locals())
     return replace(call, timeout_s=SLOW_CALL_S)

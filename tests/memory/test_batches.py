@@ -51,3 +51,19 @@ def test_a_tenants_fields_can_be_loaded_and_hold_as_the_tenant_said(stack):
     )
     standing = desk.recall("ada", "hi").standing
     assert [value for _, value in values if value in standing] == ["Pro", "T-1", "T-2"]
+
+
+def test_an_allergy_that_is_loaded_without_a_kind_is_in_every_prompt(memory):
+    batch = [
+        {"text": "Is allergic to peanuts"},
+        {"text": "User is allergic to wool", "kind": "fact"},
+        {"text": "Plays the oboe"},
+    ]
+    written = memory.client.remember_many(memory.id, batch).memories
+    assert [m.kind for m in written] == ["constraint", "fact", "fact"]
+    assert "peanuts" in memory.recall("Book me a table").standing
+
+
+def test_an_item_that_is_only_text_is_refused_by_its_place(memory):
+    with pytest.raises(SlowwaveError, match=r"memories\.0"):
+        memory.client.remember_many(memory.id, ["Keeps bees."])

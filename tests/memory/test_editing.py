@@ -1,5 +1,7 @@
 """Writing, correcting, restoring and forgetting."""
 
+import re
+
 import pytest
 
 from slowwave import SlowwaveError
@@ -290,24 +292,50 @@ def test_forgetting_a_name_takes_its_echoes_and_nothing_else(memory):
     memory.hear("Who am I?", "Your name is Ilse.")
     memory.client.forget(memory.only("fact").id)
     assert [turn.text for turn in memory.stored("turn") if turn.role == "assistant"] == [
-        f"[…] {unrelated[0]}",
-        f"[…] {unrelated[1]} […] {unrelated[2]}",
-        "[…]",
+        f"Nice to meet you, […]! {unrelated[0]}",
+        f"Hi […]! {unrelated[1]} Dear Ms […], read on. {unrelated[2]}",
+        "Your […].",
     ]
 
 
 @pytest.mark.parametrize(
-    ("said", "echo", "unrelated"),
+    ("said", "reply"),
     [
-        ("I'm allergic to kiwi and crab.", "No crab, then.", "Try the soup."),
-        ("I work at Fjordlab Marine.", "How is life at Fjordlab?", "Most marine life is small."),
-        ("I live in New York.", "New York is lovely.", "New ideas follow."),
+        ("I'm allergic to kiwi and crab.", "No <crab>, then. Try the soup."),
+        ("I'm allergic to kiwi.", "As you're <allergic to kiwis>, use 2 limes.\n\nChill it."),
+        ("I work at Fjordlab Marine.", "How is life at <Fjordlab>? Most marine life is small."),
+        ("I live in New York.", "<New York's> subway runs all night. New ideas follow."),
+        ("I live in 哈尔滨.", "<哈尔滨>的冬天很冷。多穿衣服。"),
     ],
 )
-def test_forgetting_takes_a_reply_that_repeats_a_part(memory, said, echo, unrelated):
-    memory.hear(said, f"{echo} {unrelated}")
+def test_a_reply_loses_the_words_that_repeat_what_is_forgotten_and_no_more(memory, said, reply):
+    memory.hear(said, re.sub("[<>]", "", reply))
     memory.client.forget(memory.only("fact", "constraint").id)
-    assert memory.stored("turn")[1].text == f"[…] {unrelated}"
+    assert memory.stored("turn")[1].text == re.sub("<.*>", "[…]", reply)
+
+
+@pytest.mark.parametrize(
+    ("correction", "left"), [("Lives in Leeds.", "Leeds"), ("I live in Lewes.", "[…]")]
+)
+def test_a_correction_takes_from_a_reply_only_what_it_makes_untrue(memory, correction, left):
+    memory.hear("I live in Leeds.", "The 9:15 from Leeds suits you.")
+    memory.client.change(memory.only("fact").id, text=correction)
+    assert memory.stored("turn")[1].text == f"The 9:15 from {left} suits you."
+
+
+def test_a_reply_loses_a_statements_other_words_as_well_as_its_value(llm, model):
+    model.says(item("My daughter Lena has epilepsy.", "daughter", "Lena"))
+    llm.hear("My daughter Lena has epilepsy.", "Lena can swim with epilepsy, if watched.")
+    llm.client.forget(llm.only("fact").id)
+    assert llm.stored("turn")[1].text == "[…] can swim with […], if watched."
+
+
+def test_a_turn_forgotten_with_a_statement_leaves_nothing_in_what_that_merges(memory):
+    for month, said in enumerate(["I live in Leeds.", "I live in Porto.", "I live in LEEDS!"], 1):
+        memory.hear(said, at=f"2025-0{month}-01")
+    memory.client.forget_many(memory.id, [memory.stored("fact")[1].id, memory.stored("turn")[2].id])
+    assert memory.profile() == ["I live in Leeds."]
+    assert "LEEDS" not in memory.everything()
 
 
 def test_distilling_again_retracts_nothing_by_omission(tmp_path, model):

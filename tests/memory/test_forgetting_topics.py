@@ -3,6 +3,7 @@
 import pytest
 
 from slowwave import SlowwaveError
+from tests.support.stack import held_up
 
 ON_THE_TOPIC = [
     "My divorce was finalised in March.",
@@ -32,6 +33,29 @@ def test_all_on_the_topic_is_offered_and_nothing_changes(memory, query):
     assert {m.text for m in found if m.kind != "episode"} == {*ON_THE_TOPIC, "Is divorced."}
     assert memory.client.find_to_forget(memory.id, "my tax return").memories == []
     assert memory.everything() == before
+
+
+def test_a_chat_is_offered_for_as_long_as_it_stays_on_the_topic(memory):
+    chat = [
+        "My divorce from Karl was finalised in March.",
+        "I'm sorry to hear that. How are you holding up?",
+        "Not great, the kids blame me.",
+        "That is a lot to carry. Can I help with anything else?",
+    ]
+    memory.publish(*chat, "What's a good pasta recipe?", "Try cacio e pepe.")
+    memory.flush()
+    found = memory.client.find_to_forget(memory.id, "my divorce").memories
+    assert [m.text for m in found if m.kind == "turn"] == chat
+
+
+def test_a_turn_that_is_not_yet_indexed_is_never_overlooked(memory, monkeypatch):
+    with monkeypatch.context() as patch, held_up(memory.stack, "index"):
+        patch.setattr("slowwave_worker.manage.flush.INDEXING_PATIENCE_S", 0)
+        memory.publish(ON_THE_TOPIC[0])
+        with pytest.raises(SlowwaveError, match="try again"):
+            memory.client.find_to_forget(memory.id, "my divorce")
+    monkeypatch.setattr("slowwave_worker.manage.flush.INDEXING_PATIENCE_S", 60)
+    assert memory.client.find_to_forget(memory.id, "my divorce").memories[0].text == ON_THE_TOPIC[0]
 
 
 def test_a_forgotten_topic_stays_forgotten(memory):

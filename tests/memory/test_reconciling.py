@@ -181,3 +181,14 @@ def test_without_a_model_nothing_waits_to_be_reconciled(memory):
     memory.hear("I live in Leeds.", at=memory.stack.clock.ago(days=30))
     memory.client.remember(memory.id, "Has a flat in York.", kind="fact")
     assert memory.stack.redis.keys("*reconcile*") == []
+
+
+def test_what_is_restored_is_reconciled_with_what_was_said_since(llm, model):
+    imports(llm, LEEDS)
+    backup = llm.everything().encode()
+    llm.client.erase(llm.id)
+    llm.hear(YORK["text"], session="since")
+    finds(model, "changed")
+    llm.client.restore(backup)
+    llm.flush()
+    assert llm.profile() == [YORK["text"]]

@@ -40,6 +40,28 @@ def test_a_statement_has_the_metadata_that_its_turns_share_and_a_written_one_kee
     assert [m.metadata for m in memory.stored("fact")] == [{"app": "maps"}, {"source": "crm"}]
 
 
+def test_a_statements_metadata_follows_its_turns_as_they_come_and_go(memory):
+    first, second = {"tags": ["a", "b"], "paid": True}, {"tags": ["b", "c"], "paid": 1}
+    memory.hear("I live in Leeds.", metadata=first)
+    memory.hear("I live in Leeds.", metadata=second, session="second")
+    memory.remember("I live in Leeds.")
+    assert memory.only("fact").metadata == {"tags": ["b"]}
+    memory.client.erase(memory.id, "second")
+    assert memory.only("fact").metadata == first
+
+
+def test_a_filter_covers_later_words_and_the_sessions_latest_turns(memory):
+    shown, hidden = {"audience": "customer"}, {"audience": "staff"}
+    memory.hear("I own a Vespa.", metadata=shown, session="s")
+    memory.hear("I crashed my Vespa.", metadata=shown)
+    memory.hear("I sold my Vespa.", metadata=hidden, session="s")
+    assert "sold" in memory.recall("Vespa", kinds=["fact"]).context
+    assert "crashed" in memory.recall("Vespa", kinds=["fact"], where=shown).context
+    reply = memory.recall("Vespa", session_id="s", where=shown)
+    assert [turn.text for turn in reply.working] == ["I own a Vespa."]
+    assert "sold" not in reply.model_dump_json()
+
+
 @pytest.mark.parametrize(
     ("asker", "own", "other"), [("Ann", "Leeds", "York"), ("bob", "York", "Leeds")]
 )

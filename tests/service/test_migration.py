@@ -64,9 +64,10 @@ def observe(client):
 def _timeless(value):
     """Less what changes by the second, and what the first release did not show."""
     if isinstance(value, dict):
-        return {
-            k: _timeless(v) for k, v in value.items() if k not in ("strength", "decay", "quote")
-        }
+        unseen = {"strength", "decay", "quote"}
+        if value.get("kind") != "turn":
+            unseen.add("metadata")
+        return {k: _timeless(v) for k, v in value.items() if k not in unseen}
     return [*map(_timeless, value)] if isinstance(value, list) else value
 
 
@@ -136,6 +137,11 @@ def assert_whole(stack, written):
     assert (kept.status_code, revoked.status_code) == (200, 401)
 
 
+def assert_statements_have_their_turns_metadata(stack):
+    found = stack.user("ada").recalled("Porto", where={"a": 1}, kinds=["fact"])
+    assert found == ["I moved to Porto."]
+
+
 def assert_sending_again_changes_nothing(stack, written):
     ada = stack.user("ada")
     before = ada.everything()
@@ -151,6 +157,7 @@ def assert_sending_again_changes_nothing(stack, written):
 def test_a_folder_opens_whole_and_goes_on_as_it_was(written, tmp_path):
     with running(copy_of(written, tmp_path)) as stack:
         assert_whole(stack, written)
+        assert_statements_have_their_turns_metadata(stack)
         assert_sending_again_changes_nothing(stack, written)
         ada = stack.user("ada")
         standing = ada.recall("hi").standing
@@ -167,6 +174,7 @@ def test_an_export_opens_whole(written, tmp_path, monkeypatch):
         # An export has no buffers, so recalls in a session differ.
         for part in (*USERS, "keys", *((user, "then") for user in USERS)):
             assert seen[part] == written.seen[part]
+        assert_statements_have_their_turns_metadata(stack)
         assert_sending_again_changes_nothing(stack, written)
 
 

@@ -30,7 +30,7 @@ QUERIES = (
     "What was the first thing I said?", "Where did I use to live?",
 )  # fmt: skip
 MARK = re.compile(r"zq\d{3}", re.IGNORECASE)
-LATER_WORDS = re.compile(r"\(said later[^)]*\)")
+LATER_WORDS_OF_A_CONSTRAINT = re.compile(r'(allergic to \w+\.\\")( \(said later[^)]*\))+')
 CALLS = 30
 
 
@@ -116,9 +116,9 @@ def check_a_recall(world, chance, http, tenant, user, may_include):
     seen = world.of(tenant, [user, *include], seen_from(space))
     matching = {s for s in seen if topic in (None, s.topic)}
     constraints = {s for s in seen if s.what == "allergy"}
-    buffer = {s for s in seen if (s.user, s.session) == (user, session)}
     assert world.found_in(reply.text) <= seen
-    assert world.found_in(LATER_WORDS.sub("", reply.text)) <= matching | constraints | buffer
+    filtered = LATER_WORDS_OF_A_CONSTRAINT.sub(r"\1", reply.text)
+    assert world.found_in(filtered) <= matching | constraints
     assert world.found_in(json.dumps(reply.json()["constraints"])) == constraints
 
     lockers = [mark for mark, s in world.said.items() if s in matching and s.what == "written"]

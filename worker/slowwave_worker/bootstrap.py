@@ -95,7 +95,9 @@ class Services:
         self.indexer = Indexer(
             to_index, to_distil, store, encoder, sessions, parking, metrics, settings, clock
         )
-        extractor = Extractor(distiller, store, encoder, metrics, redis.extraction)
+        extractor = Extractor(
+            distiller, store, encoder, metrics, redis.extraction, settings.calls_a_model
+        )
         to_reconcile = redis.reconcile_queue
         self.reconciler = reconciler = Reconciler(
             to_reconcile, make_provider(settings), store, encoder, flags, metrics, settings, clock
@@ -110,7 +112,6 @@ class Services:
 
         self.browser = Browser(store, settings, clock)
         self.session_lister = SessionLister(store)
-        self.topic_finder = TopicFinder(store, encoder, settings, clock)
         self.forgetter = forgetter = Forgetter(
             store, encoder, sessions, to_distil, parking, flags.needs_compaction, clock
         )
@@ -122,15 +123,16 @@ class Services:
         self.previewer = Previewer(store, encoder, to_index, parking, settings, clock)
         self.flusher = Flusher(
             inbox, to_index, to_distil, to_reconcile, flags.model_pause, parking, store,
-            distiller.name, distiller.calls_a_model, notify,
+            distiller.name, settings.calls_a_model, notify,
         )  # fmt: skip
+        self.topic_finder = TopicFinder(store, self.flusher, encoder, settings, clock)
         self.sweeper = Sweeper(store, flags, metrics, settings, clock)
         self.replayer = Replayer(parking, redis.leases, inbox, to_index, to_distil, flags, clock)
         self.redistiller = Redistiller(store, database, to_distil, distiller.name, clock)
         self.rejections = RejectionReader(to_distil.rejections)
         self.exporter = Exporter(store, inbox, to_index, redis.keyring, redis.extraction, parking)
         self.restorer = Restorer(
-            store, encoder, to_distil, redis.keyring, redis.extraction, parking, clock
+            store, encoder, to_distil, reconciler, redis.keyring, redis.extraction, parking, clock
         )
         self.compactor = Compactor(
             database, flags.needs_compaction, settings.erase_within_s, folder
@@ -165,7 +167,7 @@ class Services:
         reconcile = runner(self.redis.reconcile_queue.jobs, self.reconciler.run, 1, None)
         writers = [
             Task("index", index.work, settings.index_concurrency),
-            Task("distil", distil.work, settings.llm_concurrency if settings.llm_model else 1),
+            Task("distil", distil.work, settings.llm_concurrency if settings.calls_a_model else 1),
             Task("reconcile", reconcile.work),
             Task("inbox", partial(periodic.read_inbox, leases, self.inbox)),
             Task("sweep", partial(periodic.sweep, leases, self.replayer, self.sweeper)),

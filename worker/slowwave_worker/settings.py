@@ -62,7 +62,7 @@ class Settings(BaseSettings, Policy):
     backlog_bytes: PositiveInt = 512 * 1024 * 1024
 
     @property
-    def pays_by_the_segment(self) -> bool:
+    def calls_a_model(self) -> bool:
         return bool(self.llm_model)
 
     @field_validator("type_bonus", "tier_weights", "modes")

@@ -86,7 +86,7 @@ def serve(
                 f"  Console    {running.url}{console}",
                 f"  Admin key  {key}",
                 f"  Distiller  {distiller.name}"
-                + ("" if distiller.calls_a_model else " (set SLOWWAVE_LLM_MODEL to use an LLM)"),
+                + ("" if settings.calls_a_model else " (set SLOWWAVE_LLM_MODEL to use an LLM)"),
                 sep="\n",
                 flush=True,
             )

@@ -106,7 +106,6 @@ class Exchange:
 
 class Distiller(Protocol):
     name: str
-    calls_a_model: bool
 
     def distil(self, shown: Shown, exchanges: list[Exchange]) -> Drafts:
         """Read a segment. Each call to a model is added to `exchanges`, even if this raises."""

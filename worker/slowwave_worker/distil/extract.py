@@ -37,11 +37,12 @@ class Extractor:
     encoder: Encoder
     metrics: Metrics
     guidance: ExtractionSettings
+    shows_background: bool  # only a model can use it
 
     def gather(self, owner_key: str, segment: Segment) -> Shown:
         stored, ids = self.store.of(owner_key), dict.fromkeys(t.turn_id for t in segment.turns)
         turns = only(Turn, map(stored.get(ids).get, ids))
-        if self.distiller.calls_a_model and turns:
+        if self.shows_background and turns:
             seen = self.store.reading(Scope.seen_from(turns[0].owner, turns[0].space, turns[-1].at))
             shown = with_background(seen, turns, self.encoder.dimensions)
             return replace(shown, guidance=self.guidance.get(turns[0].tenant))

@@ -73,7 +73,7 @@ class Distillation:
 
     @property
     def jobs_per_claim(self) -> int:
-        return 1 if self.extractor.distiller.calls_a_model else SEGMENTS_PER_FREE_COMMIT
+        return 1 if self.settings.calls_a_model else SEGMENTS_PER_FREE_COMMIT
 
     def run(self, jobs: Sequence[Job]) -> None:
         """Move on the next segment of each of one owner's sessions."""
@@ -126,7 +126,7 @@ class Distillation:
 
     def _awaiting_model(self, tenant: str) -> AbstractContextManager[None]:
         """So that status can tell of a model that hangs, minutes before the call times out."""
-        if not self.extractor.distiller.calls_a_model:
+        if not self.settings.calls_a_model:
             return nullcontext()
         since = str(self.clock().timestamp())
         return self.flags.unanswered_since(tenant).while_running(since, LONGEST_TIMEOUT_S)
@@ -155,7 +155,7 @@ class Distillation:
                 work.passages = passages
                 said = merge(work, list(segments.values()), self.encoder.scale)
                 work.commit()
-                if not self.extractor.distiller.calls_a_model:
+                if not self.settings.calls_a_model:
                     read = [turn.turn_id for segment in segments.values() for turn in segment.turns]
                     link_later_words(work, read, self.encoder)
                     work.commit()
@@ -172,7 +172,7 @@ class Distillation:
         except (LeaseLost, Busy):
             raise
         except Exception as error:
-            if isinstance(error, Unavailable) and not self.extractor.distiller.calls_a_model:
+            if isinstance(error, Unavailable) and not self.settings.calls_a_model:
                 raise  # nothing was paid for, so there is no hurry to say so
             log.exception("commit_failed")
             cause = str(error) if isinstance(error, SlowwaveError) else type(error).__name__

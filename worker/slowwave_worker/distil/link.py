@@ -95,7 +95,7 @@ def _closest(
     turn = remark.turn
     for place in np.argsort(-closeness)[:NEAREST_STATEMENTS]:
         statement, rounded = statements[place], round(float(closeness[place]), 2)
-        words = LaterWords(turn.id, turn.said_at, remark.text, rounded, turn.undated)
+        words = LaterWords(turn.id, turn.said_at, remark.text, rounded, turn.undated, turn.metadata)
         if (
             statement.speaker == turn.speaker
             and later_words.follows(words, statement)

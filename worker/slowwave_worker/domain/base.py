@@ -62,6 +62,7 @@ class LaterWords(Struct, frozen=True, omit_defaults=True):
     quote: str
     closeness: float
     undated: bool = False
+    metadata: dict[str, Any] | None = None  # its turn's, for a filter to go by
 
 
 class Owned(Struct, frozen=True, omit_defaults=True, kw_only=True, tag_field="is", tag=str.lower):

@@ -48,8 +48,11 @@ def latest(found: Iterable[LaterWords]) -> tuple[LaterWords, ...]:
     def when(words: LaterWords) -> tuple[object, ...]:
         return words.at, words.turn_id, words.quote
 
-    ordered = sorted(set(found), key=when)
+    def in_order(some: Iterable[LaterWords]) -> list[LaterWords]:
+        return sorted({when(words): words for words in some}.values(), key=when)
+
+    ordered = in_order(found)
     changes = [words for words in ordered if is_news(words.quote) or tells_an_event(words.quote)]
     mentions = [words for words in ordered if words not in changes]
     closest = sorted(changes, key=lambda words: words.closeness)[-1:]
-    return tuple(sorted({*closest, *changes[-MOST_CHANGES:], *mentions[-MOST_MENTIONS:]}, key=when))
+    return tuple(in_order([*closest, *changes[-MOST_CHANGES:], *mentions[-MOST_MENTIONS:]]))

@@ -60,6 +60,6 @@ class Policy(BaseModel):
     }
 
     @property
-    def pays_by_the_segment(self) -> bool:
-        """Whether each segment costs a call to a model, most of which is its fixed prompt."""
+    def calls_a_model(self) -> bool:
+        """Whether a model distils, so that each segment costs a call."""
         return False

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Self
 
+from msgspec import structs
+
 from slowwave.fields import EVERY_SPACE
 from slowwave_worker.domain.base import UNNAMED_USER
+from slowwave_worker.domain.metadata import matches
 from slowwave_worker.domain.owner import Owner
-from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.record import Record, Stored, Tombstone
 from slowwave_worker.domain.turn import Turn
 
 GROUP = UNNAMED_USER  # what is no named person's is everyone's
@@ -71,6 +74,13 @@ class Scope:
     def has_space(self, space: str | None) -> bool:
         return self.spaces is None or space in self.spaces
 
+    def without_other_words(self, record: Stored) -> Stored:
+        """Less the later words of turns that `where` leaves out. A constraint keeps all its own."""
+        if isinstance(record, Tombstone) or record.kind == "constraint" or not record.later:
+            return record
+        later = tuple(words for words in record.later if matches(words.metadata, self.where))
+        return structs.replace(record, later=later)
+
     def is_another_speakers(self, record: Record) -> bool:
         """What is included is shared, whoever said it."""
         if self.speaker is None or record.owner.key != self.owner_key:
@@ -82,5 +92,7 @@ def concerned(record: Record) -> set[str]:
     """Whom it is about, and who said it. A constraint on a third party binds the whole group."""
     if isinstance(record, Turn):
         return {record.speaker.casefold() if record.role == "user" else GROUP}
-    names = {record.speaker.casefold(), *[record.said_by.casefold()] * bool(record.sources)}
+    names = {record.speaker.casefold()}
+    if record.sources:
+        names.add(record.said_by.casefold())
     return names | {GROUP} if record.kind == "constraint" and len(names) > 1 else names

@@ -78,7 +78,7 @@ def next_cut(waiting: Sequence[Waiting], policy: Policy, flushed: float) -> Cut:
         return Cut(turns, 0)
     if _awaits_a_tool(turns):
         return Cut(turns, turns[-1].arrived + max(policy.idle_s, TOOL_PATIENCE_S))
-    is_due = fills[-1] >= 1 and not policy.pays_by_the_segment  # or else its tail may yet come
+    is_due = fills[-1] >= 1 and not policy.calls_a_model  # or else its tail may yet come
     return Cut(turns, 0 if is_due else turns[-1].arrived + policy.idle_s)
 
 

@@ -59,11 +59,15 @@ def are_comparable(one: Statement, other: Statement) -> bool:
 
 
 def are_same(one: Statement, other: Statement) -> bool:
+    """Whether the two are to be merged."""
+    written_with = [None if each.sources else each.metadata for each in (one, other)]
+    keeps_a_callers_metadata = written_with[0] == written_with[1]
+    return keeps_a_callers_metadata and say_the_same(one, other)
+
+
+def say_the_same(one: Statement, other: Statement) -> bool:
     if not are_comparable(one, other):
         return False
-    written_with = [None if each.sources else each.metadata for each in (one, other)]
-    if written_with[0] != written_with[1]:
-        return False  # merging would lose a caller's metadata
     if one.text.casefold() == other.text.casefold():
         return True
     if gist(one) != gist(other) or not share_a_topic(one, other):
@@ -246,6 +250,7 @@ def _as_statement(interval: _Interval) -> Statement:
     sources = tuple(sorted(interval.sources.values(), key=lambda source: source.at))
     rulings = (ruling for origin in origins for ruling in origin.rulings)
     given = [origin for origin in origins if origin.importance_given]
+    distilled = [origin for origin in origins if origin.sources]
     is_constraint = any(origin.kind == "constraint" for origin in origins)
     if sources and main.sources and not main.revisions and sources[0] != main.sources[0]:
         main = _as_first_said(main, sources[0])
@@ -255,7 +260,7 @@ def _as_statement(interval: _Interval) -> Statement:
         kind="constraint" if is_constraint else main.kind,
         at=min([s.at for s in sources[:1]] + [o.at for o in origins if not o.sources]),
         sources=sources,
-        metadata=shared(origin.metadata for origin in origins),
+        metadata=shared(origin.metadata for origin in distilled or origins),
         importance=max(origin.importance for origin in given or origins),
         importance_given=bool(given),
         pinned=any(origin.pinned for origin in origins),

@@ -1,11 +1,12 @@
-"""Tells a sentence that says a statement back to the user from one that only shares its words."""
+"""Takes a statement's words out of the sentences that say it back, and out of no others."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from slowwave_worker.language.text import SMALL_TALK, list_items, terms
+from slowwave_worker.language.text import SMALL_TALK, list_items, sentence_spans, terms, word_spans
 
+SCRUBBED = "[…]"
 SECOND_PERSON = re.compile(r"\byour?\b", re.IGNORECASE)
 CAPITALISED_RUN = re.compile(r"\b[A-ZÀ-ÞА-Я][\w-]+(?: [A-ZÀ-ÞА-Я][\w-]+)*")
 BEFORE_A_NAME = SMALL_TALK | {"you", "there", "again", "back", "dear", "mr", "mrs", "ms", "dr"}
@@ -18,16 +19,39 @@ ADDRESSED = re.compile(
 
 @dataclass(frozen=True)
 class Echoes:
+    statement: str
     value: str
     attribute: str
     is_users_name: bool
 
-    def in_reply(self, sentence: str) -> bool:
+    def scrubbed(self, text: str, *, is_the_reply: bool) -> str:
+        """The rest of such a sentence stays: it is most often the answer that the user came for."""
+        return "".join(
+            self._without_its_words(sentence)
+            if self._echoes_later(sentence) or (is_the_reply and self._echoes_in_reply(sentence))
+            else sentence
+            for sentence in (text[start:end] for start, end in sentence_spans(text))
+        )
+
+    def _without_its_words(self, sentence: str) -> str:
+        """With the small words between them, so that "allergic to kiwi" leaves one gap."""
+        own = terms(f"{self.statement} {self.attribute} {self.value}")
+        kept: list[str] = []
+        position = 0
+        for start, end in word_spans(sentence):
+            if terms(sentence[start:end]) & own:
+                before = sentence[position:start]
+                if not kept or terms(before):
+                    kept.append(before)
+                position = end
+        return SCRUBBED.join([*kept, sentence[position:]])
+
+    def _echoes_in_reply(self, sentence: str) -> bool:
         """In the answer to the very turn that said it, a telling part of the value is enough."""
         whole = terms(self.value)
         return self._has_a_part(sentence) or len(whole & terms(sentence)) > len(whole) / 2
 
-    def later(self, sentence: str) -> bool:
+    def _echoes_later(self, sentence: str) -> bool:
         """Anywhere else, the sentence must be about the user, or call them by their name."""
         if self.is_users_name and any(map(self._is_of_the_name, ADDRESSED.findall(sentence))):
             return True

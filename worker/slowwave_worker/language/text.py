@@ -84,6 +84,13 @@ def words(text: str) -> list[str]:
     return WORD.findall(text) + [run[i : i + 2] for run in runs for i in range(len(run) - 1 or 1)]
 
 
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each of `words` lies, in order. Pairs of characters overlap."""
+    runs = (run.span() for run in UNSPACED_RUN.finditer(text))
+    pairs = [(i, min(i + 2, end)) for at, end in runs for i in range(at, max(end - 1, at + 1))]
+    return sorted([*(word.span() for word in WORD.finditer(text)), *pairs])
+
+
 @lru_cache(maxsize=16_384)
 def stem(word: str) -> str:
     """The same for a word's inflections, and different for words that only share a root.

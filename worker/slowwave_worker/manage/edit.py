@@ -87,7 +87,7 @@ def _put(work: UnitOfWork, old: Record, record: Record) -> Record:
 
 def _corrected(retraction: Retraction, old: Record, text: str, now: datetime) -> Record:
     if isinstance(old, Statement):
-        retraction.scrub(old, keep_as_revision=True)
+        retraction.scrub(old, correction=worded(old, text))
     record = worded(retraction.work.require(old.id), text)
     record = replace(record, revisions=(*old.revisions, Revision(old.text, now)))
     return retraction.correct_turn(record) if isinstance(record, Turn) else record

@@ -1,11 +1,13 @@
 """Waiting until all that has been published is indexed, and distilled or parked, and reconciled."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from slowwave.replies import Flushed
 from slowwave_worker.domain.owner import scope_of
+from slowwave_worker.errors import Unavailable
 from slowwave_worker.ingest.inbox import InboxReader
 from slowwave_worker.ingest.index import IMPORT_THRESHOLD_TURNS
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
@@ -15,6 +17,8 @@ from slowwave_worker.storage.redis.parking import Parking
 from slowwave_worker.storage.redis.pending import Pending
 from slowwave_worker.storage.redis.reconcile_queue import ReconcileQueue
 from slowwave_worker.storage.store import Store
+
+INDEXING_PATIENCE_S, POLL_S = 5, 0.02
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,16 @@ class Flusher:
             self.notify("distil")
             yield from self._draining(self.distil_queue.pending, scope, newest)
         yield from self._reconciling(scope)
+
+    def wait_until_indexed(self, tenant: str, user_id: str) -> None:
+        """For a call that must not overlook what has just been said."""
+        pending, scope = self.index_queue.pending, scope_of(tenant, user_id)
+        self.inbox.catch_up(tenant, user_id)
+        give_up = time.monotonic() + INDEXING_PATIENCE_S
+        for _ in self._draining(pending, scope, pending.newest(scope)):
+            if time.monotonic() > give_up:
+                raise Unavailable("the index", "is behind on this user's turns: try again shortly")
+            time.sleep(POLL_S)
 
     def _reconciling(self, scope: str) -> Iterator[None]:
         """Everything is stored by now, so a model that fails or asks for time is not waited for."""

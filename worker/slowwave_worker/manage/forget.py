@@ -52,17 +52,12 @@ class Forgetter:
         return Forgotten(turns=erased.turns, distilled=erased.distilled)
 
     def _forget(self, work: UnitOfWork, records: Sequence[Record]) -> Erased:
-        """Statements first, while their turns can still lead to the replies that echoed them."""
-        turn_ids = [turn.id for turn in only(Turn, records)]
-        distilled = [record for record in records if not isinstance(record, Turn)]
-        erased = Erased(turns=len(turn_ids), distilled=len(distilled))
-        if distilled:
-            with self.retracting(work) as retraction:
-                retraction.forget_distilled(distilled)
-        if turn_ids:
-            with self.retracting(work) as retraction:
-                erased.distilled += retraction.forget_turns(only(Turn, work.get(turn_ids)))
-        return erased
+        if not records:
+            return Erased()
+        with self.retracting(work) as retraction:
+            derived = retraction.forget(records)
+        turns = len(only(Turn, records))
+        return Erased(turns=turns, distilled=len(records) - turns + derived)
 
     @contextmanager
     def retracting(self, work: UnitOfWork) -> Iterator[Retraction]:

@@ -29,7 +29,7 @@ def check_embedder(settings: Settings, encoder: Encoder) -> str:
 
 
 def check_model(settings: Settings, distiller: Distiller) -> str:
-    if not distiller.calls_a_model:
+    if not settings.calls_a_model:
         return "none set, so the rules distiller runs. SLOWWAVE_LLM_MODEL turns the LLM on."
     exchanges: list[Exchange] = []
     try:

@@ -49,8 +49,9 @@ class Previewer:
             )
             retraction = Retraction(work, self.encoder, now)
             if request.ids:
-                retraction.forget_distilled([r for r in records if not isinstance(r, Turn)])
-            retraction.forget_turns(work.current(only(Turn, records)))
+                retraction.forget(records)
+            else:
+                retraction.forget_turns(only(Turn, records))
             staged = work.before_and_after()
 
         going = [old for old, new in staged if new is None]

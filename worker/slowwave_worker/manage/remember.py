@@ -11,7 +11,7 @@ from slowwave.replies import Memory, Written
 from slowwave.requests import Batch, NewMemory, OwnField, Remember
 from slowwave_worker import views
 from slowwave_worker.distil.own_fields import field_called
-from slowwave_worker.distil.reading import with_second_name
+from slowwave_worker.distil.reading import read, with_second_name
 from slowwave_worker.distil.reconcile import Reconciler
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.base import UNNAMED_USER
@@ -64,6 +64,8 @@ class Writer:
             # A moment apart, so that of two which clash, the later in the list stands.
             moment = now - timedelta(microseconds=len(request.memories) - place)
             item = self._item(owner, given, own_fields, moment, path=f"memories.{place}.")
+            if "kind" not in given.model_fields_set:
+                item = item._replace(record=_as_constraint_if_one(item.record))
             space = given.space or request.space
             id = derived_id(BY_HAND, owner.key, space or "", given.id) if given.id else new_id()
             if id in items:
@@ -130,6 +132,15 @@ class Writer:
             memories=[views.memory(record, self.settings, now) for record in stored],
             duplicates=[item.own_id for item in items if item.own_id and item.record.id in here],
         )
+
+
+def _as_constraint_if_one(record: Statement | Episode) -> Statement | Episode:
+    """Other services' memories have no kind, and as a fact an allergy would miss most prompts."""
+    if isinstance(record, Statement) and not record.is_own_field:
+        draft = read(record, record.text)
+        if draft and draft.kind == "constraint":
+            return replace(record, kind="constraint")
+    return record
 
 
 def _as_own_field(statement: Statement, own_fields: Sequence[OwnField]) -> Statement:

@@ -16,10 +16,13 @@ from slowwave.replies import Restored
 from slowwave.requests import Extraction
 from slowwave.sizes import checked_values
 from slowwave_worker.bodies import refuse_too_many_values
+from slowwave_worker.distil.reconcile import Reconciler
 from slowwave_worker.distil.revise import revise
 from slowwave_worker.domain.base import LaterWords
 from slowwave_worker.domain.clock import Clock
+from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import PLACE_MASK, address_of
+from slowwave_worker.domain.metadata import inheriting_metadata
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.record import Stored, Tombstone, only
 from slowwave_worker.domain.statement import Statement
@@ -50,6 +53,7 @@ class Restorer:
     store: Store
     encoder: Encoder
     queue: DistilQueue
+    reconciler: Reconciler
     keyring: Keyring
     extraction: ExtractionSettings
     parking: Parking
@@ -104,11 +108,24 @@ class Restorer:
             work.passages = passages
             work.put(*statements, *others)
             revise(work, [], statements)
+            merged = only(Statement, work.get(statement.id for statement in statements))
+            work.commit()
+            _pass_on_metadata(work, only(Turn, others))
             work.commit()
             unread = [turn for turn in only(Turn, others) if not turn.distiller]
             with work.lease.transaction() as transaction:
                 self.queue.add_again(transaction, unread, self.clock().timestamp())
+                current_ids = [statement.id for statement in merged if not statement.superseded_by]
+                self.reconciler.schedule(transaction, owner.key, current_ids, "imported")
         return len(statements) + len(others)
+
+
+def _pass_on_metadata(work: UnitOfWork, turns: Sequence[Turn]) -> None:
+    """In format 1 only turns had any, and they come after what was distilled from them."""
+    derived = work.stored.distilled_from(turn for turn in turns if turn.metadata)
+    bare: list[Statement | Episode] = [r for r in work.current(derived) if not r.metadata]
+    sources = work.get(source.turn_id for record in bare for source in record.sources)
+    work.put(*inheriting_metadata(bare, sources))
 
 
 def _without_changed_later_words(work: UnitOfWork, records: Sequence[Stored]) -> list[Stored]:
@@ -172,9 +189,8 @@ def _check_record(record: Stored) -> None:
             raise ValueError("its text is too long")
         if record.uses > MOST_USES:
             raise ValueError("it has been used too often")
-        checked_values(
-            record.metadata or {}, most=limits.METADATA_CHARS, depth=limits.METADATA_DEPTH
-        )
+        for metadata in filter(None, [record.metadata, *(w.metadata for w in record.later)]):
+            checked_values(metadata, most=limits.METADATA_CHARS, depth=limits.METADATA_DEPTH)
     if isinstance(record, Statement):
         linked += record.replaces
     for id in (record.id, *linked):

@@ -1,6 +1,6 @@
 """Taking words out of an owner's records, and out of everything that was derived from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -11,19 +11,19 @@ from slowwave_worker.distil.rules import distiller as rules
 from slowwave_worker.domain.base import Revision
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import id_at, neighbour
+from slowwave_worker.domain.metadata import inheriting_metadata
 from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.statement import Statement
-from slowwave_worker.domain.supersession import without_turns
+from slowwave_worker.domain.supersession import say_the_same, without_turns
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.language import dates
-from slowwave_worker.language.echoes import Echoes
-from slowwave_worker.language.text import sentences
+from slowwave_worker.language.echoes import SCRUBBED, Echoes
 from slowwave_worker.storage.search import Search
 from slowwave_worker.storage.unit_of_work import UnitOfWork
 
 MOST_ECHOES = 500
-SCRUBBED = "[…]"
+SUMMARY_FIELDS = ("text", "sources", "metadata", "cues", "distiller")
 
 
 class Retraction:
@@ -35,6 +35,12 @@ class Retraction:
         self._encoder = encoder
         self._now = now
 
+    def forget(self, records: Sequence[Record]) -> int:
+        """Says how many more went with them."""
+        # Statements first, while their turns can still lead to the replies that echoed them.
+        self._forget_distilled([record for record in records if not isinstance(record, Turn)])
+        return self.forget_turns(self.work.current(only(Turn, records)))
+
     def forget_turns(self, turns: Sequence[Turn]) -> int:
         """Drop or rebuild what was derived from them too. Says how many of those went."""
         derived = self._derived_from(turns)
@@ -45,14 +51,6 @@ class Retraction:
         gone = set(ids) - {record.id for record in self.work.get(ids)}
         self._uncite(gone)
         return len(gone)
-
-    def forget_distilled(self, records: Sequence[Statement | Episode]) -> None:
-        # All at once, or taking out one could merge the next into a statement that stays.
-        revise(self.work, statements := only(Statement, records), [])
-        for statement in statements:
-            self.scrub(statement, keep_as_revision=False)
-        self._uncite({record.id for record in records})
-        self.work.tombstone(*records)
 
     def forget_space(self, records: Sequence[Record]) -> None:
         """All of one space's. Nothing outside it was derived from them."""
@@ -67,17 +65,23 @@ class Retraction:
         self.to_distil.add(turn.id)
         return turn
 
-    def scrub(self, statement: Statement, *, keep_as_revision: bool) -> None:
-        """Take its words out of the turns that said it, and the replies that echoed it."""
+    def scrub(self, statement: Statement, correction: Statement | None = None) -> None:
+        """Take its words out of the turns that said it, and the replies that echoed it.
+
+        A correction keeps them as revisions. If it only rewords, the replies still hold, and stay.
+        """
+        keep_as_revision = correction is not None
+        is_reworded = correction is not None and say_the_same(statement, correction)
         quotes = {source.turn_id: source.quote for source in statement.sources if source.quote}
-        echoes, scrubbed = self._echoes(statement), list[Turn]()
+        replies = {neighbour(source.turn_id, 1) for source in statement.sources}
         # An earlier correction may have left the words in these turns' revisions.
-        said_in = {source.turn_id for source in statement.sources}
-        said_in |= {neighbour(turn_id, 1) for turn_id in said_in}
-        for turn in only(Turn, self.work.get([*said_in, *echoes])):
-            text = turn.text
-            for words in filter(None, [quotes.get(turn.id), *echoes.get(turn.id, ())]):
-                text = text.replace(words, SCRUBBED)
+        said_in = {source.turn_id for source in statement.sources} | replies
+        may_echo = set() if is_reworded else replies | self._sharing_words(statement)
+        echoes, scrubbed = _echoes_of(statement), list[Turn]()
+        for turn in only(Turn, self.work.get(said_in | may_echo)):
+            text = turn.text.replace(quotes[turn.id], SCRUBBED) if turn.id in quotes else turn.text
+            if turn.id in may_echo and turn.role != "user" and turn.said_at >= statement.at:
+                text = echoes.scrubbed(text, is_the_reply=turn.id in replies)
             if text != turn.text or (
                 turn.revisions and not keep_as_revision and turn.id in said_in
             ):
@@ -100,35 +104,39 @@ class Retraction:
             )
             self.work.put(replace(record, sources=sources))
 
-    def _echoes(self, statement: Statement) -> dict[str, list[str]]:
-        """By turn, the sentences in which the assistant said a statement back to the user."""
+    def _forget_distilled(self, records: Sequence[Statement | Episode]) -> None:
+        # All at once, or taking out one could merge the next into a statement that stays.
+        revise(self.work, statements := only(Statement, records), [])
+        for statement in statements:
+            self.scrub(statement)
+        self._uncite({record.id for record in records})
+        self.work.tombstone(*records)
+
+    def _sharing_words(self, statement: Statement) -> set[str]:
+        """The ids of the assistant's and the tools' turns that may say it back."""
         query = self._encoder.query(statement.value or statement.text)
         search = Search(("other_turns",), "keywords", MOST_ECHOES)
         # What has no space may have been recalled, and echoed, in any.
         stored = self.work.stored.within(statement.space) if statement.space else self.work.stored
         [found] = stored.search([(query, search)])
-        replies = {neighbour(source.turn_id, 1) for source in statement.sources}
-        candidates = self.work.get(
-            [*replies, *(id_at(position) for position, _ in found.addresses)]
-        )
-        names = [name.attribute or "" for name in (statement, statement.second_name) if name]
-        echoes = Echoes(statement.value or statement.text, " ".join(names), "name" in names)
-        return {
-            turn.id: [
-                sentence
-                for sentence in sentences(turn.text)
-                if echoes.later(sentence) or (turn.id in replies and echoes.in_reply(sentence))
-            ]
-            for turn in only(Turn, candidates)
-            if turn.role != "user" and turn.said_at >= statement.at
-        }
+        return {id_at(position) for position, _ in found.addresses}
 
-    def _derived_from(self, turns: Iterable[Turn]) -> list[Statement | Episode]:
-        return self.work.current(self.work.stored.distilled_from(turns))
+    def _derived_from(self, turns: Sequence[Turn]) -> list[Statement | Episode]:
+        """An earlier step may have merged one into a record that the store knows by other turns."""
+        ids = {turn.id for turn in turns}
+        stored = self.work.current(self.work.stored.distilled_from(turns))
+        staged = (
+            record
+            for record in self.work.staged()
+            if not isinstance(record, Turn) and any(s.turn_id in ids for s in record.sources)
+        )
+        return list({record.id: record for record in (*stored, *staged)}.values())
 
     def _rederive(self, derived: Sequence[Record], unsaid: set[str]) -> None:
         statements = only(Statement, derived)
-        revise(self.work, statements, without_turns(statements, unsaid))
+        remaining = without_turns(statements, unsaid)
+        turns = self.work.get(s.turn_id for statement in remaining for s in statement.sources)
+        revise(self.work, statements, inheriting_metadata(remaining, turns))
         for episode in only(Episode, derived):
             self._summarise_again(episode)
 
@@ -142,9 +150,7 @@ class Retraction:
         ]
         if draft := rules.episode(turns, covered):
             fresh = as_episode(draft, rules.RulesDistiller.name)
-            changed = {
-                name: getattr(fresh, name) for name in ("text", "sources", "cues", "distiller")
-            }
+            changed = {name: getattr(fresh, name) for name in SUMMARY_FIELDS}
             self.work.put(replace(episode, revisions=(), **changed))
         else:
             self.work.delete(episode)
@@ -159,3 +165,9 @@ class Retraction:
         for cited in self.work.current(self.work.stored.linked_to(gone)):
             cited_by = tuple(id for id in cited.cited_by if id not in gone)
             self.work.put(replace(cited, cited_by=cited_by))
+
+
+def _echoes_of(statement: Statement) -> Echoes:
+    names = [name.attribute or "" for name in (statement, statement.second_name) if name]
+    value = statement.value or statement.text
+    return Echoes(statement.text, value, " ".join(names), "name" in names)

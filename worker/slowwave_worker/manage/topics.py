@@ -1,10 +1,11 @@
 """Finds all that is stored on a topic, so that a user can be asked "forget these?".
 
 A recall wants the few best, and what holds now. This wants every one, outdated or faded too, and
-nothing else: each is judged by itself, and not against the others.
+nothing else: each is judged by itself or by what it follows, and not against the others.
 """
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,7 +27,9 @@ from slowwave_worker.domain.turn import Turn
 from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.encoders.embedders import Floats, unit
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
+from slowwave_worker.language.cues import Cue
 from slowwave_worker.language.text import terms
+from slowwave_worker.manage.flush import Flusher
 from slowwave_worker.recall.entities import encode_with_entities
 from slowwave_worker.recall.filters import METHODS
 from slowwave_worker.storage.qdrant.repository import Repository
@@ -35,7 +38,7 @@ from slowwave_worker.storage.store import Store
 
 # The closeness that a memory needs with none of the topic's words. With all of them it needs none.
 CLOSE_ENOUGH = 0.5
-SHARE_FOR_AN_ANSWER = 0.5  # of that, for the turn that follows one on the topic
+FIT_TO_GO_ON = 0.5  # a share of that, for a turn that follows one on the topic
 # "Please forget what I said about", which is in no memory on the topic.
 REQUEST = re.compile(
     r"^(?:(?:please|can|could|would|you|I|want|to|just)\W+){0,5}(?:forget|delete|erase|remove)\b"
@@ -49,24 +52,22 @@ ABOUT_ONESELF = ("about me", "my life", "I", "my", "me and my things")
 @dataclass(frozen=True)
 class TopicFinder:
     store: Store
+    flusher: Flusher
     encoder: Encoder
     policy: Policy
     clock: Clock
 
     def find(self, tenant: str, request: Forget) -> list[Memory]:
         """The surest first."""
+        self.flusher.wait_until_indexed(tenant, request.user_id)
         owner, now = Owner(tenant, request.user_id), self.clock()
         stored = self.store.reading(Scope.exactly(owner.key, request.space))
         topic = REQUEST.sub("", request.query or "").strip()
-        records, fit = self._candidates(
-            stored, stored.summary_for_queries() or UserSummary(*owner), topic
-        )
-        sure = [
-            records[id] for id in sorted(fit, key=fit.__getitem__, reverse=True) if fit[id] >= 1
-        ]
-        following = (neighbour(turn.id, 1) for turn in only(Turn, sure))
-        answers = [records[id] for id in following if fit.get(id, 0) >= SHARE_FOR_AN_ANSWER]
-        found = _with_what_goes_too(stored, [*sure, *answers])
+        summary = stored.summary_for_queries() or UserSummary(*owner)
+        records, fit = self._candidates(stored, summary, topic)
+        sure = [records[id] for id in sorted(fit, key=lambda id: -fit[id]) if fit[id] >= 1]
+        following = _going_on_from(stored, only(Turn, sure), fit)
+        found = _with_what_goes_too(stored, [*sure, *following])
         return [views.memory(record, self.policy, now) for record in found[: limits.PAGE]]
 
     def _candidates(
@@ -94,6 +95,27 @@ class TopicFinder:
     @cached_property
     def _oneself(self) -> Floats:
         return unit(self.encoder.as_queries(ABOUT_ONESELF).sum(axis=0))
+
+
+def _going_on_from(
+    stored: Repository, turns: list[Turn], fit: Mapping[str, float]
+) -> Iterator[Turn]:
+    """The turns after these, for as long as each chat stays on the topic without naming it."""
+    seen = {turn.id for turn in turns}
+    while turns:
+        last = {neighbour(turn.id, 1): turn for turn in turns}
+        after = only(Turn, stored.get(last.keys() - seen).values())
+        turns = [t for t in after if _goes_on(t, last[t.id], fit.get(t.id, 0))]
+        seen.update(turn.id for turn in after)
+        yield from turns
+
+
+def _goes_on(turn: Turn, previous: Turn, fit: float) -> bool:
+    """The reply to a user does. Their answer to "How are you coping?" need hardly fit."""
+    if turn.role != "user":
+        return previous.role == "user" or fit >= FIT_TO_GO_ON
+    is_an_answer = previous.cues & Cue.ENDS_ASKING and not turn.cues & Cue.ENDS_ASKING
+    return fit > 0 if is_an_answer else fit >= FIT_TO_GO_ON
 
 
 def _with_what_goes_too(stored: Repository, found: list[Record]) -> list[Record]:

@@ -13,6 +13,7 @@ from slowwave_worker import views
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.ids import digest
+from slowwave_worker.domain.metadata import matches
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.policy import Budget, Policy
 from slowwave_worker.domain.record import Record, only
@@ -245,6 +246,7 @@ class Recollection:
     def reply(self) -> Recalled:
         assert self.essentials, "a reply without the constraints would say that there are none"
         memories, (entries, buffer) = self._memories, self.essentials
+        buffer = [turn for turn in buffer if matches(turn.record.metadata, self._scope.where)]
         always = standing.write(entries, self._policy, self.request.max_tokens, self.owner.user_id)
         constraints = [
             self._weighed(c, entries.vectors[c.id])

@@ -76,6 +76,10 @@ class UnitOfWork:
             self._read.setdefault(record.id, record)  # a queued turn may have passages stored
             self.put(tombstone_of(record))
 
+    def staged(self) -> list[Record]:
+        """The live ones. No look-up in the store finds them as they now stand."""
+        return [new for new in self._staged.values() if new and not isinstance(new, Tombstone)]
+
     def reworded(self) -> dict[str, Stored | None]:
         """What is staged in the place of each stored record whose words are to change or go."""
         return {
@@ -124,7 +128,7 @@ class UnitOfWork:
             if isinstance(new, Tombstone):
                 changes.tombstones.append(new)
             elif new:
-                (changes.updated if new.text == _text(old) else to_embed).append(new)
+                (changes.updated if _keeps_its_passages(old, new) else to_embed).append(new)
             if (old_text := _text(old)) is not None and old_text != _text(new):
                 kept = len(passage_starts(_text(new) or "")) if new else 0
                 changes.deleted += passage_ids(id, kept, len(passage_starts(old_text)))
@@ -143,6 +147,13 @@ class UnitOfWork:
                 self._users.add(transaction, [records[0].owner])
         new = (old or UserSummary(*records[0].owner)).including(records)
         return None if new == old else new
+
+
+def _keeps_its_passages(old: Stored | None, new: Record) -> bool:
+    """Each passage after the first is a point of its own, with its own copy of what filters it."""
+    if old is None or isinstance(old, Tombstone) or old.text != new.text:
+        return False
+    return old.metadata == new.metadata or len(passage_starts(new.text)) == 1
 
 
 def _text(record: Stored | None) -> str | None:

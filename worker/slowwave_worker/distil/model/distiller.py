@@ -21,8 +21,6 @@ NOT_WORTH_A_CALL: set[Reason] = {"already_read", "bad_date", "bad_figure"}
 
 
 class LlmDistiller:
-    calls_a_model = True
-
     def __init__(self, provider: Provider) -> None:
         self.name = f"llm:{provider.model}"
         self._provider = provider

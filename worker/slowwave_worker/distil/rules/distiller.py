@@ -140,7 +140,6 @@ def episode(turns: Sequence[Turn], covered: Sequence[str] = ()) -> EpisodeDraft 
 
 class RulesDistiller:
     name = "rules"
-    calls_a_model = False
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy

@@ -7,11 +7,11 @@ import msgspec
 from slowwave_worker.domain.identity import fingerprint
 from slowwave_worker.domain.record import Stored
 from slowwave_worker.domain.resend import UNKNOWN_PREDECESSOR
+from slowwave_worker.language.echoes import SCRUBBED
 
 Fields = dict[str, Any]
 
 RENAMED = {"shelved_at": "made_dormant_at", "dormant_at": "dormant_since", "passing": "temporary"}
-SCRUBBED = "[…]"
 
 
 def upgraded(old: Fields) -> Fields:

@@ -1,16 +1,20 @@
 """Migrates Redis and Qdrant. It can be killed at any point, and carries on at the next start."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import structlog
 from msgspec.structs import replace
 
+from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import address_of, id_at
+from slowwave_worker.domain.metadata import inheriting_metadata
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.domain.record import Tombstone
+from slowwave_worker.domain.record import Stored, Tombstone, only
+from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
 from slowwave_worker.storage.format import FORMAT
 from slowwave_worker.storage.migration.queues import QueueMigration
 from slowwave_worker.storage.migration.records import record_from
@@ -56,11 +60,10 @@ class Migration:
         """Vectors are kept as they are. Labels are worked out again, with today's stemmer."""
         found = old.retrieve(ids, True, vectors=True)
         own_ids = {str(point.id): id_at(address_of(point.id)[0]) for point in found}
-        records = {
-            str(point.id): record_from(point.payload["record"])
-            for point in old.retrieve(list(set(own_ids.values())), ["shelf", "record"])
-            if not _is_account(point)
-        }
+        records = _records(old, own_ids.values())
+        distilled = [r for r in records.values() if isinstance(r, Statement | Episode)]
+        turns = _records(old, (source.turn_id for each in distilled for source in each.sources))
+        records |= {r.id: r for r in inheriting_metadata(distilled, only(Turn, turns.values()))}
         for point in found:
             held, record = point.payload, records.get(own_ids[str(point.id)])
             if _is_account(point):
@@ -74,6 +77,11 @@ class Migration:
                 if "span" in held:
                     payload |= {"span": held["span"], "int8": held["thumb"], "words": held["words"]}
                 yield points.with_payload(point, payload)
+
+
+def _records(old: Collection, ids: Iterable[str]) -> dict[str, Stored]:
+    found = old.retrieve(list(set(ids)), ["shelf", "record"])
+    return {str(p.id): record_from(p.payload["record"]) for p in found if not _is_account(p)}
 
 
 def _is_account(point: Any) -> bool:

@@ -118,9 +118,9 @@ def labels_of(record: Stored) -> Iterator[Label]:
     for source in record.sources:
         yield in_session(source.session_id)
         yield from_source(source)
-    if not isinstance(record, Tombstone) and record.pinned:
-        yield PINNED
     if not isinstance(record, Tombstone):
+        if record.pinned:
+            yield PINNED
         yield from (quoting_later(words.turn_id) for words in record.later)
     if isinstance(record, Turn | Tombstone):
         if record.kind == "turn":

@@ -25,7 +25,7 @@ from slowwave_worker.storage.qdrant import labels, points
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
 from slowwave_worker.storage.qdrant.labels import Label
-from slowwave_worker.storage.qdrant.points import Payload, decode_record
+from slowwave_worker.storage.qdrant.points import Payload
 from slowwave_worker.storage.qdrant.scoping import Scoping
 from slowwave_worker.storage.search import (
     EVERY,
@@ -69,6 +69,7 @@ class Repository:
         self._policy = policy
         self._scoping = Scoping(scope, hidden_ids)
         self._mine, self._labelled = self._scoping.condition, self._scoping.labelled
+        self._decode = self._scoping.decode
         self.scope = scope
         self.owner_key = scope.owner_key
 
@@ -114,7 +115,7 @@ class Repository:
 
     def _scroll(self, *conditions: Any) -> Iterator[Any]:
         payloads = (p.payload for p in self._collection.scroll(all_of(*conditions), ["record"]))
-        return (decode_record(held["record"]) for held in payloads if "record" in held)
+        return (self._decode(held["record"]) for held in payloads if "record" in held)
 
     def _find(self, wanted: Items[Label], partitions: tuple[Partition, ...]) -> list[Any]:
         return list(self._scroll(self._mine(partitions), self._labelled(wanted))) if wanted else []
@@ -136,7 +137,7 @@ class Repository:
 
     def get_stored(self, ids: Iterable[str]) -> dict[str, Stored]:
         found = self._payloads(ids, "record").items()
-        return {id: decode_record(held["record"]) for id, held in found if "record" in held}
+        return {id: self._decode(held["record"]) for id, held in found if "record" in held}
 
     def get(self, ids: Iterable[str]) -> dict[str, Record]:
         """Those that exist and are not forgotten."""
@@ -147,7 +148,7 @@ class Repository:
     ) -> tuple[dict[str, Record], dict[str, StoredPassage]]:
         """The records, and the passages, that have these ids."""
         found = self._payloads(ids, "record", "span", "int8", *["words"] * words).items()
-        stored = (decode_record(held["record"]) for _, held in found if "record" in held)
+        stored = (self._decode(held["record"]) for _, held in found if "record" in held)
         records = {record.id: record for record in stored if not isinstance(record, Tombstone)}
         return records, {id: points.stored_passage(held) for id, held in found}
 
@@ -217,7 +218,7 @@ class Repository:
         if len(answers[0]) == MOST_STANDING:
             answers[0] = [*self._collection.scroll(always, fields)]
         payloads = {str(point.id): point.payload for answer in answers for point in answer}
-        found = ((decode_record(p["record"]), points.stored_passage(p)) for p in payloads.values())
+        found = ((self._decode(p["record"]), points.stored_passage(p)) for p in payloads.values())
         return [(r, passage) for r, passage in found if not self.scope.is_another_speakers(r)]
 
     def profile(self) -> list[Statement]:
@@ -245,7 +246,7 @@ class Repository:
         chosen = all_of(self._mine(DISTILLED), self._labelled(map(labels.naming, index_keys)))
         found = self._collection.first_in_order(chosen, most, ["record", "int8"])
         return [
-            (decode_record(point.payload["record"]), points.stored_passage(point.payload))
+            (self._decode(point.payload["record"]), points.stored_passage(point.payload))
             for point in found
         ]
 
@@ -343,7 +344,7 @@ class Repository:
         order = None if start is None else -start
         found = self._collection.in_order(conditions, order, batch, falling=oldest_first)
         for _, tied in groupby(found, key=lambda point: point.payload["order"]):
-            records = (decode_record(point.payload["record"]) for point in tied)
+            records = (self._decode(point.payload["record"]) for point in tied)
             yield from sorted(records, key=lambda record: record.id, reverse=not oldest_first)
 
     def oldest_user_turns(
@@ -355,7 +356,7 @@ class Repository:
         if session_id:
             conditions.append(self._labelled([labels.in_session(session_id)]))
         found = self._collection.last_in_order(conditions, limit)
-        return [decode_record(point.payload["record"]) for point in found]
+        return [self._decode(point.payload["record"]) for point in found]
 
     def spaces(self) -> Iterator[str]:
         """The latest used first. No list is kept: each is that of a record in none found so far."""
@@ -366,7 +367,7 @@ class Repository:
             )
             if not (newest := self._collection.first_in_order(elsewhere, 1, ["record"])):
                 return
-            found.append(space := decode_record(newest[0].payload["record"]).space or "")
+            found.append(space := self._decode(newest[0].payload["record"]).space or "")
             yield space
 
     def count(self, partitions: tuple[Partition, ...] = LIVE) -> int:

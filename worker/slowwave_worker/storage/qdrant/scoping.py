@@ -10,7 +10,7 @@ from slowwave_worker.domain.scope import GROUP, Scope
 from slowwave_worker.storage.qdrant import labels
 from slowwave_worker.storage.qdrant.filters import any_of, having_ids
 from slowwave_worker.storage.qdrant.labels import Label
-from slowwave_worker.storage.qdrant.points import Payload, partition_name
+from slowwave_worker.storage.qdrant.points import Payload, decode_record, partition_name
 from slowwave_worker.storage.search import EVERY, Partition
 
 
@@ -42,6 +42,7 @@ class Scoping:
     """Both forms are made from the same partitions and labels, so they cannot disagree."""
 
     def __init__(self, scope: Scope, hidden_ids: frozenset[str] = frozenset()) -> None:
+        self._scope = scope
         self._owner_keys, self.hidden_ids = scope.owner_keys, hidden_ids
         spaces = scope.spaces
         self._sides = (False, True) if spaces is None else tuple({*map(bool, spaces)})
@@ -69,4 +70,9 @@ class Scoping:
         """`payload` has `fields`."""
         if payload["partition"] not in self._names or id in self.hidden_ids:
             return False
-        return not (self._required and any(r.isdisjoint(payload["labels"]) for r in self._required))
+        return not any(one_of.isdisjoint(payload["labels"]) for one_of in self._required)
+
+    def decode(self, encoded: str) -> Any:
+        """An admitted record, as the scope sees it."""
+        record = decode_record(encoded)
+        return self._scope.without_other_words(record) if self._scope.where else record

@@ -124,7 +124,7 @@ class Sessions:
             transaction.add("EXPIRE", expiring, self._lifetime_s)
 
     def buffer(self, scope: Scope, session_id: str) -> list[Turn]:
-        """It is the chat that the caller is in, so `where` leaves it whole."""
+        """Whatever the scope's `where`, as a follow-up is read with all of the chat so far."""
         entries = self._database.read(
             "LRANGE", f"{_key(scope.owner_key, session_id)}:buffer", 0, -1
         )
