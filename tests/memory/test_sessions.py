@@ -23,7 +23,7 @@ def test_sessions_are_listed_once_each_by_their_latest_turn(memory, monkeypatch,
 
 @pytest.mark.parametrize("turns_a_day", [9, 2, 1])
 def test_a_session_is_read_in_order_or_around_a_turn(memory, monkeypatch, turns_a_day):
-    monkeypatch.setattr("slowwave_worker.manage.browse.SMALLEST_BATCH", 1)
+    monkeypatch.setattr("slowwave_worker.manage.listing.SMALLEST_BATCH", 1)
     said = [
         {"role": "user", "content": f"{n}", "id": f"m{n}", "at": f"2025-03-0{1 + n // turns_a_day}"}
         for n in range(9)

@@ -15,6 +15,7 @@ from slowwave_worker.domain.turn import Turn
 R = TypeVar("R", bound=Record)
 
 AT_ONCE = datetime(1900, 1, 1, tzinfo=UTC)
+END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 DAY_S = 86_400
 REMEMBERED_ASKERS = 128
 
@@ -153,6 +154,11 @@ def status(record: Record, now: datetime) -> State:
     return (
         "superseded" if record.is_outdated(now) else "dormant" if record.dormant_since else "active"
     )
+
+
+def possible_statuses(record: Record) -> set[State]:
+    """Those that it can have without being written again: a statement may lapse by itself."""
+    return {status(record, moment) for moment in (AT_ONCE, END_OF_TIME)}
 
 
 def wake(record: R, now: datetime) -> R:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from slowwave_worker.domain import supersession
+from slowwave.fields import State, Tier
+from slowwave_worker.domain import lifecycle, supersession
 from slowwave_worker.domain.base import Source
 from slowwave_worker.domain.ids import hash63
 from slowwave_worker.domain.metadata import matchable
@@ -49,6 +50,10 @@ def of_kind(kind: str) -> Label:
 def current(kind: str) -> Label:
     """Carried by the profile's entries that nothing has superseded."""
     return (f"current {kind}",)
+
+
+def in_state(tier: Tier, status: State) -> Label:
+    return ("state", tier, status)
 
 
 def in_space(space: str | None) -> Label:
@@ -121,6 +126,7 @@ def labels_of(record: Stored) -> Iterator[Label]:
     if not isinstance(record, Tombstone):
         if record.pinned:
             yield PINNED
+        yield from (in_state(record.tier, each) for each in lifecycle.possible_statuses(record))
         yield from (quoting_later(words.turn_id) for words in record.later)
     if isinstance(record, Turn | Tombstone):
         if record.kind == "turn":

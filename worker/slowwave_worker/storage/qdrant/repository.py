@@ -10,6 +10,7 @@ from typing import Any
 
 from qdrant_client import models
 
+from slowwave.fields import State, Tier
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import address_of, id_at
 from slowwave_worker.domain.policy import Policy
@@ -314,6 +315,7 @@ class Repository:
         session_id: str | None = None,
         outside_sessions: Items[str] = (),
         kinds: Sequence[str] = (),
+        states: Sequence[tuple[Tier, State]] = (),
         until: float | None = None,
         batch: int,
     ) -> Iterator[Record]:
@@ -325,6 +327,8 @@ class Repository:
             conditions.append(models.Filter(must_not=[excluded]))
         if kinds:
             conditions.append(self._labelled(map(labels.of_kind, kinds)))
+        if states:
+            conditions.append(self._labelled(labels.in_state(*state) for state in states))
         return self._by_time(conditions, until, batch, oldest_first=False)
 
     def oldest_first(
