@@ -144,6 +144,7 @@ class Recalled(Reply):
     recalled: str = Field("", description="What bears on this query.")
     context: str = Field(description="`standing`, then `recalled`.")
     tokens: int
+    standing_tokens: int = Field(0, description="Of `tokens`. The rest are those of `recalled`.")
     mode: Mode
     partial: bool
 

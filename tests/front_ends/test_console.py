@@ -4,7 +4,7 @@ import re
 import threading
 from datetime import timedelta
 from itertools import pairwise
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 from uuid import uuid4
 
 import pytest
@@ -18,6 +18,8 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 expect.set_options(timeout=30_000)
 
 MARKUP = '<img src=x onerror="document.title=1"><b>walrus</b>'
+TABLES_FIT = """[...document.querySelectorAll("table")]
+    .every((table) => table.offsetWidth <= table.parentElement.offsetWidth)"""
 LEEDS = item("Lives in Leeds.", "home", "Leeds", single=True, quote="I live in Leeds")
 PORTO = item("Lives in Porto.", "home", "Porto", single=True, quote="I live in Porto")
 
@@ -162,6 +164,18 @@ def test_another_tenants_link_or_another_user_clears_the_screen(page, desk, ada)
     assert "Porto" not in page.content()
 
 
+def test_a_reload_fetches_only_the_page_and_the_data(page, desk):
+    page.goto(desk.link())
+    shows(page.locator("main"), "No users yet")
+    page.reload()
+    shows(page.locator("main"), "No users yet")
+    loaded = page.evaluate("performance.getEntriesByType('resource').map((r) => r.toJSON())")
+    fetched = {urlsplit(each["name"]).path for each in loaded if each["transferSize"]}
+    assert {path for path in fetched if "logo" not in path} == {"/v1/status", "/v1/users"}
+    for path in ("/console/", "/v1/users"):
+        assert desk.stack.http.get(path).headers["cache-control"] == "no-store"
+
+
 # Finding and reading
 
 
@@ -189,6 +203,7 @@ def test_a_memory_leads_to_its_quote_in_its_conversation_and_back_by_keyboard(pa
     turn = page.locator(".conversation > li").first
     expect(turn).to_be_focused()
     shows(turn.locator("mark"), "I live in Porto")
+    shows(turn, "2025-06-01 00:00 UTC")
     shows(turn.locator(".beside"), "Lives in Porto.")
     shows(page.locator(".rejected"), "Grows quinces.", "its quote is not in the chat")
     for key in ("Tab", "Tab", "Tab", "Enter"):
@@ -198,10 +213,21 @@ def test_a_memory_leads_to_its_quote_in_its_conversation_and_back_by_keyboard(pa
     expect(turn.get_by_role("link", name="Lives in Porto.")).to_be_focused()
 
 
+def test_what_was_rejected_is_found_from_the_profile(page, desk, model):
+    model.says(item("Grows quinces.", quote="I grow quinces"))
+    desk.ada.hear("The orchard is in bloom.", session="spring")
+    page.goto(desk.link(user="ada", view="profile"))
+    shows(page.locator(".rejected"), "Grows quinces.")
+    follow(page, "What it was reading")
+    follow(page, "Read in the session spring")
+    shows(page.locator(".conversation .rejected"), "Grows quinces.")
+
+
 def test_a_long_conversation_is_read_in_parts_and_keeps_its_place(page, desk):
     turns = [{"role": "user", "id": str(n), "content": "Thanks."} for n in range(130)]
-    desk.ada.hear(*turns, session="long")
+    desk.ada.hear(*turns, session="long", space="shop")
     page.goto(desk.link(user="ada", session="long"))
+    shows(page.locator("main"), "in shop")
     follow(page, "Later turns")
     expect(page.locator(".conversation > li[aria-current=true]")).to_be_in_viewport()
     expect(page.get_by_role("link", name="Earlier turns")).to_be_visible()
@@ -226,7 +252,11 @@ def test_recall_shows_the_exact_context_in_a_chosen_space_and_survives_reload(pa
     reply = ada.recall(query, space="band")
     for part, text in {"standing": reply.standing, "recalled": reply.recalled}.items():
         assert page.locator(f".context.{part} pre").text_content() == text
-        shows(page.locator(f".context.{part} figcaption"), f"{len(text):,} characters")
+    sizes = reply.standing_tokens, reply.tokens - reply.standing_tokens
+    assert 0 < sizes[0] == ada.recall("hi").tokens < reply.tokens
+    expect(page.locator("figcaption .hint")).to_have_text(
+        [re.compile(f"^{n} tokens") for n in sizes]
+    )
     shows(page.locator("main"), "locker nine", f"{reply.tokens} tokens")
     expect(page.locator(".card").first.locator(".bar")).to_have_count(5)
     page.go_back()
@@ -260,6 +290,7 @@ def test_a_graph_of_200_statements_shows_each_one_clear_of_the_others(page, desk
     seen = set()
     for number in range(1, 5):
         shows(page.locator(".pager"), f"Page {number}")
+        expect(page.locator(".leaf").first).to_be_in_viewport()
         boxes = page.locator(".leaf").evaluate_all("all => all.map(l => l.getBoundingClientRect())")
         assert all(above["bottom"] <= below["top"] for above, below in pairwise(boxes))
         seen.update(page.locator(".leaf > :first-child").all_text_contents())
@@ -279,6 +310,7 @@ def test_a_correction_outlasts_a_stray_drag_and_a_reload_and_a_pin_is_shown(page
     follow(page, "Lives in Porto.")
     press(page, "Correct")
     box = page.get_by_label("Corrected text")
+    shows(drawer(page), "also taken out of the conversation")
     box.fill("Lives in Braga.")
     box.hover()
     page.mouse.down()
@@ -290,6 +322,21 @@ def test_a_correction_outlasts_a_stray_drag_and_a_reload_and_a_pin_is_shown(page
     press(page, "Pin")
     shows(rows(page), "Lives in Braga.", "pinned")
     assert ada.only("fact", pinned=True).text == "Lives in Braga."
+
+
+def test_a_fact_that_has_changed_is_ended_or_replaced_and_the_chat_is_kept(page, desk, ada):
+    page.goto(desk.link(user="ada", view="profile"))
+    follow(page, "Lives in Porto.")
+    press(page, "No longer true")
+    shows(drawer(page), "Restore", "until")
+    assert ada.profile() == []
+    press(page, "Restore")
+    shows(drawer(page), "No longer true")
+    press(page, "Close")
+    press(page, "Add an entry")
+    enter(page, "Text", "Lives in Braga.")
+    expect(rows(page).get_by_role("link")).to_have_text(["Lives in Braga."])
+    assert "Big news: I live in Porto now." in [turn.text for turn in ada.stored("turn")]
 
 
 def test_forgetting_a_fact_says_first_which_one_returns(page, desk, ada):
@@ -330,17 +377,23 @@ def test_a_user_is_exported_and_a_turn_a_session_and_the_user_are_erased(page, d
     assert ada.stored() == []
 
 
-def test_a_topic_is_forgotten_less_what_was_unticked(page, desk):
-    for said in ("My divorce is final.", "The divorce lawyer was dear.", "I bought a kayak."):
+def test_a_topic_is_forgotten_less_what_was_unticked_even_after_a_reload(page, desk, model):
+    model.says(item("Has been through a divorce.", quote="My divorce is final"))
+    desk.ada.hear("My divorce is final, at long last.")
+    model.reset()
+    for said in ("The divorce lawyer was dear.", "I bought a kayak."):
         desk.ada.hear(said)
     page.goto(desk.link(user="ada", view="privacy"))
     enter(page, "Topic", "divorce")
     page.get_by_label("Forget: The divorce lawyer").uncheck()
+    page.get_by_label("Forget: Has been through").uncheck()
+    page.reload()
     press(page, "Forget 1 memory")
-    shows(question(page), "My divorce is final.")
+    shows(question(page), "My divorce is final")
+    shows(question(page).locator("section", has_text="Will go too"), "Has been through a divorce.")
     press(page, "Forget for good")
     shows(page.locator("main"), "1 found")
-    left = [turn.text for turn in desk.ada.stored("turn")]
+    left = [memory.text for memory in desk.ada.stored()]
     assert left == ["The divorce lawyer was dear.", "I bought a kayak."]
 
 
@@ -415,13 +468,23 @@ def test_a_model_that_hangs_and_a_pause_are_told_of(page, desk, model):
     hearing = threading.Thread(target=desk.ada.hear, args=["I play the oboe."])
     hearing.start()
     assert asked.wait(60)
-    desk.stack.clock.advance(minutes=11)
     page.goto(desk.link(view="health"))
+    shows(page.locator(".notice"), re.compile("has yet to answer|has not answered"))
+    desk.stack.clock.advance(minutes=11)
+    page.reload()
     shows(page.locator("main"), "has not answered for 11 min", "backlog has waited 11 min")
     may_answer.set()
     shows(page.locator("main"), "Distilling is paused: ", "credit")
     model.reset()
     hearing.join()
+
+
+def test_health_claims_nothing_while_the_server_is_out_of_reach(page, desk):
+    page.goto(desk.link(view="health"))
+    shows(page.locator("main"), "Nothing is failing")
+    page.route("**/v1/status", lambda route: route.abort())
+    shows(page.get_by_role("alert"), "cannot be reached")
+    expect(page.locator("main")).not_to_contain_text("Nothing is failing")
 
 
 def test_parked_work_is_discarded_after_a_warning(page, desk, model):
@@ -444,7 +507,7 @@ def test_every_view_passes_axe_fits_a_phone_and_keeps_stored_text_as_text(page, 
     )
     user.hear({"role": "user", "name": MARKUP, "content": f"I love {MARKUP}"}, session=MARKUP)
     user.remember(f"Never say {'x' * 300}.", kind="constraint", space=MARKUP)
-    desk.client.create_key(name=MARKUP)
+    desk.client.create_key(name=MARKUP, user_id="x" * 60)
     own = {"user": user.id, "space": "*", "query": "walrus", "topic": "walrus"}
     places = [
         *({"view": view} for view in ("users", "health", "keys", "extraction")),
@@ -466,3 +529,5 @@ def test_every_view_passes_axe_fits_a_phone_and_keeps_stored_text_as_text(page, 
             page.set_viewport_size({"width": width, "height": 720})
             assert serious_faults(page) == [], (place, scheme)
             assert page.evaluate("document.documentElement.scrollWidth") <= width, place
+        page.set_viewport_size({"width": 900, "height": 720})
+        assert page.evaluate(TABLES_FIT), place

@@ -5,6 +5,7 @@ import pytest
 
 from slowwave import Inbox, SlowwaveError, limits
 from slowwave.requests import INBOX_STREAM
+from slowwave_worker.storage.redis.inbox import InboxStream
 from tests.support.processes import eventually
 from tests.support.stack import held_up, running
 
@@ -90,6 +91,19 @@ def test_the_inbox_shares_the_accepting_step(memory):
     memory.flush()
     assert memory.publish(said(id="a"), session="s").duplicates == ["a"]
     assert (len(texts(memory)), memory.stack.redis.xlen(INBOX_STREAM)) == (2, 0)
+
+
+def test_status_warns_of_an_inbox_that_nothing_reads(memory, monkeypatch):
+    def warns():
+        return any("inbox" in warning for warning in memory.client.status().warnings)
+
+    monkeypatch.setattr("slowwave_worker.manage.status.UNREAD_INBOX_S", 0.05)
+    with monkeypatch.context() as no_reader:
+        no_reader.setattr(InboxStream, "after", lambda *_: iter(()))
+        Inbox(memory.stack.redis).publish(memory.id, "s", [said()])
+        assert eventually(warns)
+    memory.flush()
+    assert not warns()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import { html, render, useEffect } from "./vendor/htm-preact.js";
 import { address, here, redirect, restoreScroll } from "./lib/address.js";
 import { signIn, signedIn } from "./lib/api.js";
+import { ignoreSecondClick } from "./lib/clicks.js";
 import { useStore } from "./lib/store.js";
 import { Shell } from "./shell.js";
 import { SignIn } from "./views/sign-in.js";
@@ -26,7 +27,5 @@ function App() {
 
 takeKeyFromLink(address.value);
 address.subscribe(takeKeyFromLink);
-render(
-  html`<${App} />`,
-  document.body,
-);
+addEventListener("click", ignoreSecondClick, { capture: true });
+render(html`<${App} />`, document.body);

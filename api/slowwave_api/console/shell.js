@@ -25,6 +25,10 @@ export function Shell({ place }) {
   // Polling also finds out, within seconds, that the key has been revoked.
   const status = usePolling(useLoad(readStatus));
   const current = !place.user && Object.hasOwn(VIEWS, place.view) ? place.view : "users";
+  const tenant = html`
+    <${Failure} error=${status.error} />
+    <${Tenant} status=${status.data} isStale=${status.error} place=${place} current=${current} />
+  `;
   return html`
     <header class="top">
       <${Brand} />
@@ -33,19 +37,12 @@ export function Shell({ place }) {
       <button class="quiet" onClick=${() => signOut()}>Sign out</button>
     </header>
     <main>
-      ${
-        status.data
-          ? html`
-              <${Failure} error=${status.error} />
-              <${Tenant} status=${status.data} place=${place} current=${current} />
-            `
-          : html`<${Loaded} resource=${status} />`
-      }
+      ${status.data ? tenant : html`<${Loaded} resource=${status} />`}
     </main>
   `;
 }
 
-function Tenant({ status, place, current }) {
+function Tenant({ status, isStale, place, current }) {
   const { title, View } = VIEWS[current];
   useEffect(() => {
     if (!place.tenant) redirect(here({ tenant: status.tenant }));
@@ -76,7 +73,7 @@ function Tenant({ status, place, current }) {
         ? html`<${User} key=${place.user} place=${place} />`
         : html`
             <h1>${title}</h1>
-            <${View} place=${place} status=${status} />
+            <${View} place=${place} status=${status} isStale=${isStale} />
           `
     }
     ${place.memory && html`<${MemoryDrawer} id=${place.memory} tenant=${status.tenant} />`}

@@ -9,16 +9,16 @@ from typing import Any
 from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
-from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from slowwave.replies import Done
-from slowwave_api.http import admin, chat, errors, mcp, memories
+from slowwave_api.http import admin, chat, console, errors, mcp, memories
 from slowwave_api.http.gate import Gate
 from slowwave_worker.bootstrap import Services
 from slowwave_worker.errors import Unavailable
+from slowwave_worker.manage.prometheus import Collector
 
 SAVE_METRICS_S = 1
 
@@ -83,12 +83,14 @@ def create_app(services: Services) -> FastAPI:
     )
     def metrics() -> Response:
         """Prometheus metrics: the totals of every process, with no tenant or user in them."""
-        return Response(generate_latest(services.monitor), media_type=CONTENT_TYPE_LATEST)
+        return Response(
+            generate_latest(Collector(services.monitor)), media_type=CONTENT_TYPE_LATEST
+        )
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
         return RedirectResponse("console/")
 
     app.router.routes.append(Route(mcp.PATH, mcp.McpEndpoint()))
-    app.mount("/console", StaticFiles(packages=[("slowwave_api", "console")], html=True))
+    app.router.routes += console.routes()
     return app

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 from fastapi import HTTPException
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from slowwave import limits
@@ -24,7 +24,6 @@ ALLOWED_ON_A_FULL_DISK = re.compile(
 SAFETY_HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'"),
-    (b"cache-control", b"no-store"),
 ]
 
 
@@ -71,6 +70,7 @@ class Gate:
                 answering = True
                 own = (b"x-request-id", request_id.encode())
                 message["headers"] = [*message["headers"], *SAFETY_HEADERS, own]
+                MutableHeaders(scope=message).setdefault("cache-control", "no-store")
             await send(message)
 
         try:

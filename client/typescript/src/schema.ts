@@ -1728,6 +1728,12 @@ export interface components {
             /** Tokens */
             tokens: number;
             /**
+             * Standing Tokens
+             * @description Of `tokens`. The rest are those of `recalled`.
+             * @default 0
+             */
+            standing_tokens: number;
+            /**
              * Mode
              * @enum {string}
              */

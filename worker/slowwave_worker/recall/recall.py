@@ -272,6 +272,7 @@ class Recollection:
             recalled=fitted.text,
             context=always.followed_by(fitted.text),
             tokens=always.tokens + fitted.tokens,
+            standing_tokens=always.tokens,
             mode=self.mode,
             partial=memories is None,
         )

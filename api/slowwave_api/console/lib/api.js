@@ -8,6 +8,8 @@ const FITS_IN_A_HEADER = /^[\x20-\x7e]+$/;
 const LARGEST_PAGE = 1000;
 const STATUS_TIMEOUT_MS = 20_000;
 
+export const EVERY_SPACE = "*";
+
 export const signedIn = store({ key: sessionStorage.getItem(KEY) });
 
 export function signIn(key) {
@@ -43,20 +45,17 @@ async function request(path, { refusals = {}, ...options } = {}) {
   throw new Error(failure?.error?.message ?? `The server answered ${reply.status}.`);
 }
 
-export async function readStatus() {
+const json = async (path, options) => (await request(path, options)).json();
+
+export function readStatus() {
   const refusals = { 403: "That key lacks the admin scope, which the console needs." };
-  return (
-    await request("status", { refusals, signal: AbortSignal.timeout(STATUS_TIMEOUT_MS) })
-  ).json();
+  return json("status", { refusals, signal: AbortSignal.timeout(STATUS_TIMEOUT_MS) });
 }
 
-export const get = async (path, query = {}) => (await request(`${path}?${toQuery(query)}`)).json();
+export const get = (path, query = {}) => json(`${path}?${toQuery(query)}`);
 
-export async function send(method, path, body) {
-  return (
-    await request(path, { method, body: body && JSON.stringify(withoutBlanks(body)) })
-  ).json();
-}
+export const send = (method, path, body) =>
+  json(path, { method, body: body && JSON.stringify(withoutBlanks(body)) });
 
 export const post = (path, body) => send("POST", path, body);
 

@@ -1,7 +1,8 @@
 // Times are shown as the server gives them, in the offset in which they were said.
 
 export const day = (time) => time.slice(0, 10);
-export const minute = (time) => time.slice(0, 16).replace("T", " ");
+const offset = (time) => (time.endsWith("Z") ? "UTC" : time.slice(-"+00:00".length));
+export const minute = (time) => `${time.slice(0, 16).replace("T", " ")} ${offset(time)}`;
 export const count = (number) => number.toLocaleString("en");
 export const counted = (number, one, many = `${one}s`) =>
   `${count(number)} ${number === 1 ? one : many}`;

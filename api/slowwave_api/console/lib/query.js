@@ -1,7 +1,7 @@
 const isGiven = (value) => value !== undefined && value !== null && value !== "";
 
 export const withoutBlanks = (fields) =>
-  Object.fromEntries(Object.entries(fields).filter(([, v]) => isGiven(v)));
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => isGiven(value)));
 
 /** A query string. Blanks are left out, and a list repeats its name. */
 export function toQuery(fields) {

@@ -2,20 +2,12 @@
 
 import { html, useState } from "../vendor/htm-preact.js";
 import { useAction } from "../lib/action.js";
-import { ignoringDoubleClicks } from "../lib/clicks.js";
 import { Failure } from "./basics.js";
 import { Dialog } from "./dialog.js";
 
 /** While busy it is not `disabled`, which would drop the keyboard's focus. */
-export const Button = ({ busy = false, onClick, children, ...attributes }) => html`
-  <button
-    aria-busy=${busy}
-    aria-disabled=${busy}
-    onClick=${ignoringDoubleClicks(onClick)}
-    ...${attributes}
-  >
-    ${children}
-  </button>
+export const Button = ({ busy = false, children, ...attributes }) => html`
+  <button aria-busy=${busy} aria-disabled=${busy} ...${attributes}>${children}</button>
 `;
 
 export function ActionButton({ change, children, ...attributes }) {
@@ -47,27 +39,21 @@ export function ActionForm({ action, submit, tone = "primary", ready = true, onC
   `;
 }
 
-/** Asks before a change that cannot be undone. */
-export function Confirmation({ title, verb, change, ready, onClose, children }) {
-  const action = useAction(async () => {
-    await change();
-    onClose();
-  });
+/** A form in a dialog, which closes once `change` has succeeded. */
+export function Question({ title, change, onClose, children, ...form }) {
+  const action = useAction((element) => change(element).then(onClose));
   return html`
     <${Dialog} kind="question" label=${title} onClose=${() => action.busy || onClose()}>
       <h2>${title}</h2>
-      <${ActionForm}
-        action=${action}
-        submit=${verb}
-        tone="destructive"
-        ready=${ready}
-        onCancel=${onClose}
-      >
-        ${children}
-      <//>
+      <${ActionForm} action=${action} onCancel=${onClose} ...${form}>${children}<//>
     <//>
   `;
 }
+
+/** Asks before a change that cannot be undone. */
+export const Confirmation = (properties) => html`
+  <${Question} tone="destructive" ...${properties} />
+`;
 
 /** A button that opens `dialog`, and gives it the rest of its properties. */
 export function AskFirst({ label, tone = "danger", dialog = Confirmation, ...properties }) {

@@ -1,10 +1,11 @@
 // Small pieces with no state. Strings only ever become text nodes, so stored text stays text.
 
 import { html } from "../vendor/htm-preact.js";
+import { minute } from "../lib/format.js";
 
 export const Brand = () => html`
   <span class="brand">
-    <img src="logo.svg" alt="" />
+    <img src=${import.meta.resolve("../logo.svg")} alt="" />
     Slowwave
   </span>
 `;
@@ -19,6 +20,11 @@ export const Badge = ({ tone = "outline", children }) => html`
 `;
 
 export const InSpace = ({ space }) => space && html`<${Badge}>in ${space}<//>`;
+
+/** If it is `undated`, the time is only that of its import. */
+export const Time = ({ at, undated, format = minute }) => html`
+  <time>${undated ? "undated" : format(at)}</time>
+`;
 
 export const Section = ({ title, hint, children }) => html`
   <section class="stack">

@@ -3,7 +3,7 @@
 import { html } from "../vendor/htm-preact.js";
 import { here, inTenant } from "../lib/address.js";
 import { clip, day } from "../lib/format.js";
-import { Badge, Empty, InSpace } from "./basics.js";
+import { Badge, Empty, InSpace, Time } from "./basics.js";
 
 const CARD_CHARS = 280;
 
@@ -26,7 +26,7 @@ export function Badges({ memory }) {
       ${memory.status !== "active" && html`<${Badge}>${memory.status}<//>`}
       ${memory.pinned && html`<${Badge} tone="pinned">pinned<//>`}
       <${InSpace} space=${memory.space} />
-      <time>${memory.undated ? "undated" : day(memory.at)}</time>
+      <${Time} at=${memory.at} undated=${memory.undated} format=${day} />
     </div>
   `;
 }
@@ -37,11 +37,7 @@ export function Card({ memory, opens = true, children }) {
     <article class="card ${memory.status}">
       <${Badges} memory=${memory} />
       <p dir="auto">
-        ${
-          opens
-            ? html`<a class="cover" href=${memoryLink(memory.id)}>${text}</a>`
-            : text
-        }
+        ${opens ? html`<a class="cover" href=${memoryLink(memory.id)}>${text}</a>` : text}
       </p>
       ${children}
     </article>

@@ -12,7 +12,5 @@ export function Loaded({ resource: { data, error, reload }, children: draw }) {
       </p>
     `;
   }
-  return data
-    ? draw(data)
-    : html`<p class="loading" role="status">Loading…</p>`;
+  return data ? draw(data) : html`<p class="loading" role="status">Loading…</p>`;
 }

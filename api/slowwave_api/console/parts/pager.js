@@ -2,7 +2,6 @@
 
 import { html } from "../vendor/htm-preact.js";
 import { here } from "../lib/address.js";
-import { ignoringDoubleClicks } from "../lib/clicks.js";
 import { Table } from "./basics.js";
 
 const PAGE_SIZE = 50;
@@ -19,14 +18,14 @@ export function pageOf(items, page) {
   return { rows: items.slice(start, end), next: end < items.length ? end : null };
 }
 
-export const PageLink = ({ href, children }) => html`
-  <a class="button" href=${href} onClick=${ignoringDoubleClicks()}>${children}</a>
-`;
+const showListsStart = (event) => event.target.closest("nav").parentElement.scrollIntoView();
 
 export function Pager({ page, next, name = "page", label = "Pages" }) {
   const cursors = cursorsOf(page);
   if (!cursors.length && !next) return null;
-  const link = (text, to) => html`<${PageLink} href=${here({ [name]: to.join(".") })}>${text}<//>`;
+  const link = (text, to) => html`
+    <a class="button" href=${here({ [name]: to.join(".") })} onClick=${showListsStart}>${text}</a>
+  `;
   return html`
     <nav class="pager" aria-label=${label}>
       ${cursors.length > 0 && link("Previous", cursors.slice(0, -1))}

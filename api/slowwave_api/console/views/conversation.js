@@ -4,9 +4,8 @@ import { html } from "../vendor/htm-preact.js";
 import { here, inUser, redirect } from "../lib/address.js";
 import { allMemories, get } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";
-import { Empty } from "../parts/basics.js";
+import { Empty, InSpace } from "../parts/basics.js";
 import { Loaded } from "../parts/loaded.js";
-import { PageLink } from "../parts/pager.js";
 import { Erase } from "../parts/removal.js";
 import { Turn } from "./turn.js";
 
@@ -59,7 +58,7 @@ function Turns({ place, turns, hasEarlier, hasLater, distilled, rejections }) {
   const rejected = Map.groupBy(rejections, (rejection) => turnIdOf(rejection, turns));
   const more = (text, turn) => html`
     <div class="pager">
-      <${PageLink} href=${here({ turn: turn.sources[0].id, quoted: null })}>${text}<//>
+      <a class="button" href=${here({ turn: turn.sources[0].id, quoted: null })}>${text}</a>
     </div>
   `;
   return html`
@@ -87,7 +86,10 @@ export function Conversation({ place }) {
   const conversation = useLoad(readConversation, session, place.turn);
   return html`
     <div class="toolbar">
-      <h2>Session ${place.session}</h2>
+      <div class="badges grows">
+        <h2>Session ${place.session}</h2>
+        <${InSpace} space=${conversation.data?.turns[0]?.space} />
+      </div>
       <${Erase}
         label="Erase session"
         title="Erase the session ${place.session}?"

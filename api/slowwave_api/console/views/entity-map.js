@@ -4,7 +4,7 @@ import { html } from "../vendor/htm-preact.js";
 import { here } from "../lib/address.js";
 import { clip } from "../lib/format.js";
 
-const [WIDTH, HEIGHT, RING, NODE] = [360, 350, 132, 17];
+const [WIDTH, RING_RADIUS, NODE_RADIUS, MARGIN] = [360, 132, 17, 46];
 const MOST_ON_THE_RING = 10;
 const LABEL_CHARS = 12;
 
@@ -14,16 +14,17 @@ function layOut(entities, current) {
     .map((branch) => branch.other)
     .filter((other) => other.is_subject);
   const ring = [...new Set([current, ...neighbours, ...entities])].slice(1, MOST_ON_THE_RING + 1);
-  const centre = { x: WIDTH / 2, y: HEIGHT / 2 - 8 };
   const around = ring.map((entity, n) => {
     const angle = (2 * Math.PI * n) / ring.length;
-    return [entity, { x: centre.x + RING * Math.cos(angle), y: centre.y + RING * Math.sin(angle) }];
+    return [entity, { x: RING_RADIUS * Math.cos(angle), y: RING_RADIUS * Math.sin(angle) }];
   });
-  return new Map([[current, centre], ...around]);
+  return new Map([[current, { x: 0, y: 0 }], ...around]);
 }
 
 export function EntityMap({ entities, current }) {
   const places = layOut(entities, current);
+  const levels = [...places.values()].map(({ y }) => y);
+  const [top, bottom] = [Math.min(...levels) - MARGIN, Math.max(...levels) + MARGIN];
   const lines = [...places].flatMap(([entity, from]) =>
     entity.branches
       .map((branch) => places.get(branch.other))
@@ -33,16 +34,16 @@ export function EntityMap({ entities, current }) {
   const nodes = [...places].map(
     ([entity, { x, y }]) => html`
       <a href=${here({ entity: entity.id, page: null })} aria-current=${entity === current}>
-        <circle cx=${x} cy=${y} r=${NODE} />
+        <circle cx=${x} cy=${y} r=${NODE_RADIUS} />
         <text class="size" x=${x} y=${y + 4}>${entity.branches.length}</text>
-        <text class="name" x=${x} y=${y + NODE + 15}>${clip(entity.label, LABEL_CHARS)}</text>
+        <text class="name" x=${x} y=${y + NODE_RADIUS + 15}>${clip(entity.label, LABEL_CHARS)}</text>
       </a>
     `,
   );
   return html`
     <svg
       class="panel entity-map"
-      viewBox="0 0 ${WIDTH} ${HEIGHT}"
+      viewBox="${-WIDTH / 2} ${top} ${WIDTH} ${bottom - top}"
       role="group"
       aria-label="Map of entities"
     >

@@ -3,7 +3,7 @@
 import { html } from "../vendor/htm-preact.js";
 import { count, counted, dotted, duration, inWords } from "../lib/format.js";
 import { isBehind, modelTrouble, troubles } from "../lib/troubles.js";
-import { Section, Table } from "../parts/basics.js";
+import { Empty, Section, Table } from "../parts/basics.js";
 import { Parked } from "./parked.js";
 
 const REJECTION_COLUMNS = {
@@ -24,7 +24,6 @@ function Model({ status: { llm, distiller } }) {
   const calm = llm.unanswered_s ? "Waiting" : llm.calls ? "Answering" : "No calls";
   const notes = [
     `Distiller: ${distiller}`,
-    llm.unanswered_s && `Asked ${duration(llm.unanswered_s)} ago, with no answer yet`,
     llm.calls && dotted(counted(llm.calls, "call"), `${count(llm.failures)} failed`),
     llm.calls && counted(llm.prompt_tokens + llm.completion_tokens, "token"),
   ];
@@ -49,20 +48,24 @@ function Backlog({ status }) {
   `;
 }
 
-export function Health({ place, status }) {
+function Verdict({ status }) {
   const found = troubles(status);
+  if (found.length) return found.map((trouble) => html`<p class="notice bad">${trouble}</p>`);
+  if (status.llm.unanswered_s) {
+    const waited = duration(status.llm.unanswered_s);
+    return html`<p class="notice plain">The model, asked ${waited} ago, has yet to answer.</p>`;
+  }
+  return html`<p class="notice good">Nothing is failing, paused, parked or late.</p>`;
+}
+
+export function Health({ place, status, isStale }) {
+  if (isStale) return html`<${Empty}>Nothing is known until the server answers again.<//>`;
   const rejections = Object.entries(status.llm.rejections);
   const swept = status.last_sweep
     ? `${duration(Math.max(0, Date.now() - new Date(status.last_sweep)) / 1000)} ago`
     : "Not yet";
   return html`
-    <div class="cards">
-      ${found.map((trouble) => html`<p class="notice bad">${trouble}</p>`)}
-      ${
-        !found.length &&
-        html`<p class="notice good">Nothing is failing, paused, parked or late.</p>`
-      }
-    </div>
+    <div class="cards"><${Verdict} status=${status} /></div>
     <div class="tiles">
       <${Model} status=${status} />
       <${Backlog} status=${status} />
@@ -80,7 +83,7 @@ export function Health({ place, status }) {
       html`
         <${Section}
           title="Rejections"
-          hint="What code refused of the model's answers. Recent ones are in their conversations."
+          hint="What code refused of the model's answers. Recent ones are in each user's profile."
         >
           <${Table} columns=${REJECTION_COLUMNS} rows=${rejections} idOf=${([reason]) => reason} />
         <//>

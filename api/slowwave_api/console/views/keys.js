@@ -3,10 +3,10 @@
 import { html } from "../vendor/htm-preact.js";
 import { useAction } from "../lib/action.js";
 import { get, post, send } from "../lib/api.js";
-import { day, dotted } from "../lib/format.js";
+import { day } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";
 import { ActionForm, AskFirst, CopyButton } from "../parts/actions.js";
-import { Section } from "../parts/basics.js";
+import { Section, Time } from "../parts/basics.js";
 import { Loaded } from "../parts/loaded.js";
 import { PagedTable } from "../parts/pager.js";
 
@@ -16,7 +16,7 @@ const Revoke = ({ id, name }) => html`
   <${AskFirst}
     label="Revoke"
     title="Revoke the key ${name || id}?"
-    verb="Revoke for good"
+    submit="Revoke for good"
     change=${() => send("DELETE", `keys/${id}`)}
   >
     <p>Whatever uses it is refused from now on.</p>
@@ -30,10 +30,10 @@ const COLUMNS = {
   `,
   For: (key) => html`
     ${key.tenant}
-    <p class="hint">${key.user_id ? `only ${key.user_id}` : "every user"}</p>
+    <p class="hint id">${key.user_id ? `only ${key.user_id}` : "every user"}</p>
   `,
-  May: (key) => dotted(...key.scopes, key.may_forget && "forget"),
-  Made: (key) => html`<time>${day(key.created_at)}</time>`,
+  May: (key) => [...key.scopes, ...(key.may_forget ? ["forget"] : [])].join(", "),
+  Made: (key) => html`<${Time} at=${key.created_at} format=${day} />`,
   Action: (key) => html`<${Revoke} id=${key.id} name=${key.name} />`,
 };
 

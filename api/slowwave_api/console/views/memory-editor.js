@@ -10,6 +10,15 @@ import { Forget } from "../parts/removal.js";
 
 const REVIVALS = { dormant: "Wake", superseded: "Restore" };
 
+const isStatement = ({ kind }) => kind !== "turn" && kind !== "episode";
+
+function sideEffectOfCorrecting(memory) {
+  if (memory.kind === "turn") return "What was distilled from this turn is made afresh.";
+  if (!isStatement(memory) || !memory.sources.length) return null;
+  return `The old words are also taken out of the conversation. If they were true when said,
+    choose “No longer true” instead.`;
+}
+
 async function change(memory, changes) {
   const changed = await send("PATCH", `memories/${memory.id}`, changes);
   // It may have been merged into a memory that says the same.
@@ -19,6 +28,7 @@ async function change(memory, changes) {
 function Correction({ memory, draft, setDraft }) {
   const box = useRef();
   useLayoutEffect(() => box.current.focus(), []);
+  const sideEffect = sideEffectOfCorrecting(memory);
   const save = useAction(() => change(memory, { text: draft }).then(() => setDraft(null)));
   return html`
     <${ActionForm} action=${save} submit="Save" onCancel=${() => setDraft(null)}>
@@ -33,6 +43,7 @@ function Correction({ memory, draft, setDraft }) {
           onInput=${(event) => setDraft(event.target.value)}
         />
       </label>
+      ${sideEffect && html`<p class="notice plain">${sideEffect}</p>`}
     <//>
   `;
 }
@@ -53,19 +64,18 @@ export function MemoryEditor({ memory }) {
   if (draft !== null) {
     return html`<${Correction} memory=${memory} draft=${draft} setDraft=${setDraft} />`;
   }
+  const button = (label, changes) => html`
+    <${ActionButton} change=${() => change(memory, changes)}>${label}<//>
+  `;
   const revival = REVIVALS[memory.status];
+  const canEnd = isStatement(memory) && memory.status !== "superseded";
   return html`
     <p class="statement scrolls" dir="auto" tabindex="0">${memory.text}</p>
-    <div class="toolbar">
-      <${ActionButton} change=${() => change(memory, { pinned: !memory.pinned })}>
-        ${memory.pinned ? "Unpin" : "Pin"}
-      <//>
+    <div class="toolbar edits">
+      ${button(memory.pinned ? "Unpin" : "Pin", { pinned: !memory.pinned })}
       <button onClick=${() => setDraft(memory.text)}>Correct</button>
-      ${
-        revival &&
-        html`<${ActionButton} change=${() => change(memory, { status: "active" })}>${revival}<//>`
-      }
-      <span class="grows" />
+      ${canEnd && button("No longer true", { status: "superseded" })}
+      ${revival && button(revival, { status: "active" })}
       <${Forget}
         label="Forget"
         title="Forget this memory?"

@@ -3,9 +3,9 @@
 import { html } from "../vendor/htm-preact.js";
 import { go, here, inTenant } from "../lib/address.js";
 import { get } from "../lib/api.js";
-import { day, minute } from "../lib/format.js";
+import { day } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";
-import { Section } from "../parts/basics.js";
+import { Section, Time } from "../parts/basics.js";
 import { Badges, Cards, sourceLink } from "../parts/card.js";
 import { Dialog } from "../parts/dialog.js";
 import { Loaded } from "../parts/loaded.js";
@@ -16,40 +16,45 @@ const SOURCES_SHOWN = 50;
 
 const close = () => go(here({ memory: null }));
 
-function Sources({ memory }) {
-  const turnOf = ({ session_id: session, id }) =>
-    memory.source_turns.find(({ sources: [own] }) => own.session_id === session && own.id === id);
-  const quotes = memory.sources.slice(-SOURCES_SHOWN).map((source) => {
-    const turn = turnOf(source);
-    return html`
-      <li>
-        ${turn && html`<blockquote dir="auto">${source.quote || turn.text}</blockquote>`}
-        <div class="badges">
-          <a href=${sourceLink(memory, source)}>Read in the session ${source.session_id}</a>
-          ${turn && !turn.undated && html`<time>${minute(turn.at)}</time>`}
-        </div>
-      </li>
-    `;
-  });
+function Source({ memory, source }) {
+  const isIt = ({ sources: [own] }) => own.session_id === source.session_id && own.id === source.id;
+  const turn = memory.kind === "turn" ? memory : memory.source_turns.find(isIt);
+  if (!turn) {
+    return html`<li class="hint">In a turn of ${source.session_id} that is no longer stored</li>`;
+  }
   return html`
-    <${Section}
-      title="Where it was said"
-      hint=${!quotes.length && "Nowhere: it was written through the API."}
-    >
-      <ul class="quotes">
-        ${quotes}
-      </ul>
-    <//>
+    <li>
+      ${turn !== memory && html`<blockquote dir="auto">${source.quote || turn.text}</blockquote>`}
+      <div class="badges">
+        <a href=${sourceLink(memory, source)}>Read in the session ${source.session_id}</a>
+        <${Time} at=${turn.at} undated=${turn.undated} />
+      </div>
+    </li>
   `;
 }
 
-function Facts({ memory: { tier, importance, uses, references, distiller, metadata } }) {
+const Sources = ({ memory }) => html`
+  <${Section}
+    title="Where it was said"
+    hint=${!memory.sources.length && "Nowhere: it was written, not distilled."}
+  >
+    <ul class="quotes">
+      ${memory.sources
+        .slice(-SOURCES_SHOWN)
+        .map((source) => html`<${Source} memory=${memory} source=${source} />`)}
+    </ul>
+  <//>
+`;
+
+function Facts({ memory }) {
+  const { tier, importance, uses, references, distiller, metadata, valid_until: until } = memory;
   const facts = {
     tier,
     importance: importance.toFixed(2),
     uses,
     references,
     distiller: distiller ?? "none",
+    ...(until && { until: day(until) }),
   };
   return html`
     <dl class="facts">

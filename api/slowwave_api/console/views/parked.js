@@ -8,7 +8,7 @@ import { count, counted, minute } from "../lib/format.js";
 import { useLoad, usePolling } from "../lib/load.js";
 import { modelTrouble } from "../lib/troubles.js";
 import { AskFirst, Button } from "../parts/actions.js";
-import { Failure } from "../parts/basics.js";
+import { Failure, Time } from "../parts/basics.js";
 import { Loaded } from "../parts/loaded.js";
 import { PagedTable } from "../parts/pager.js";
 
@@ -19,7 +19,7 @@ const Discard = ({ work }) => html`
   <${AskFirst}
     label="Discard"
     title="Discard this work?"
-    verb="Discard for good"
+    submit="Discard for good"
     change=${() => send("DELETE", `parked/${work.id}`)}
   >
     <p>${counted(work.turns, "turn")} ${fateOf(work)}.</p>
@@ -33,7 +33,7 @@ const COLUMNS = {
   User: ({ user_id: user }) => user && html`<a href=${inTenant({ user })}>${user}</a>`,
   Stage: (work) => work.stage,
   Turns: (work) => count(work.turns),
-  When: (work) => html`<time>${minute(work.at)}</time>`,
+  When: (work) => html`<${Time} at=${work.at} />`,
   Action: (work) => html`<${Discard} work=${work} />`,
 };
 

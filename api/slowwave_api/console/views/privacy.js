@@ -1,8 +1,9 @@
 // What a user may ask for: a topic forgotten, a copy of their data, or all of it erased.
 
-import { html, useState } from "../vendor/htm-preact.js";
+import { html } from "../vendor/htm-preact.js";
 import { inTenant, redirect } from "../lib/address.js";
 import { download, post } from "../lib/api.js";
+import { useDraft } from "../lib/draft.js";
 import { counted } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";
 import { ActionButton } from "../parts/actions.js";
@@ -15,7 +16,8 @@ import { Erase, Forget, amounts } from "../parts/removal.js";
 
 function Topic({ scope, topic, page }) {
   const found = useLoad(post, "forget", { ...scope, query: topic });
-  const [spared, setSpared] = useState([]);
+  const [draft, setSpared] = useDraft(`spared ${scope.user_id} ${topic}`);
+  const spared = draft ?? [];
   const toggle = (id) =>
     setSpared(spared.includes(id) ? spared.filter((each) => each !== id) : [...spared, id]);
   const choice = (memory) => html`

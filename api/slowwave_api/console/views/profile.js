@@ -1,19 +1,17 @@
 // The profile as it stands or stood, beside every entry that it has had.
 
 import { html } from "../vendor/htm-preact.js";
-import { here } from "../lib/address.js";
-import { get } from "../lib/api.js";
+import { EVERY_SPACE, get, post } from "../lib/api.js";
 import { counted, day, dotted, matches, relation } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";
+import { AskFirst, Question } from "../parts/actions.js";
 import { AsOf, endOf } from "../parts/as-of.js";
-import { Badge, Empty, InSpace, Section } from "../parts/basics.js";
+import { Badge, InSpace, Section, Time } from "../parts/basics.js";
 import { memoryLink } from "../parts/card.js";
 import { Filter } from "../parts/filters.js";
 import { Loaded } from "../parts/loaded.js";
-import { PagedTable, Pager, paging } from "../parts/pager.js";
-
-const PROFILE_KINDS = ["constraint", "fact", "preference"];
-const HISTORY_PER_PAGE = 25;
+import { PagedTable } from "../parts/pager.js";
+import { History, PROFILE_KINDS, Rejections } from "./profile-history.js";
 
 const triple = ({ subject, attribute, negated, value }) =>
   dotted(subject ?? "user", relation(attribute, negated), value);
@@ -28,7 +26,7 @@ const COLUMNS = {
     ${entry.attribute && html`<p class="hint">${triple(entry)}</p>`}
   `,
   Kind: (entry) => html`<${Badge} tone=${entry.kind}>${entry.kind}<//>`,
-  Since: (entry) => html`<time>${entry.undated ? "undated" : day(entry.valid_from)}</time>`,
+  Since: (entry) => html`<${Time} at=${entry.valid_from} undated=${entry.undated} format=${day} />`,
 };
 
 function Entries({ entries, place: { filter, page, as_of: asOf } }) {
@@ -46,39 +44,22 @@ function Entries({ entries, place: { filter, page, as_of: asOf } }) {
   `;
 }
 
-const HistoryEntry = ({ entry }) => html`
-  <li class="${entry.kind} ${entry.status}">
-    <div class="badges">
-      <a class="hint" href=${here({ as_of: day(entry.at), page: null })}>${day(entry.at)}</a>
-      ${entry.valid_until && html`<time>until ${day(entry.valid_until)}</time>`}
-      <${InSpace} space=${entry.space} />
-    </div>
-    <p dir="auto"><a class="plain" href=${memoryLink(entry.id)}>${entry.text}</a></p>
-  </li>
-`;
-
-function History({ scope, page }) {
-  const history = useLoad(get, "memories", {
-    ...scope,
-    kind: PROFILE_KINDS,
-    ...paging(page, HISTORY_PER_PAGE),
-  });
+function NewEntry({ scope: { user_id, space }, onClose }) {
+  const add = (form) =>
+    post("memories", { user_id, space, ...Object.fromEntries(new FormData(form)) });
   return html`
-    <${Section} title="Over time" hint="Choose a date to see the profile as it stood.">
-      <${Loaded} resource=${history}>
-        ${({ memories, next_cursor: next }) => html`
-          ${
-            memories.length
-              ? html`
-                  <ol class="timeline">
-                    ${memories.map((entry) => html`<${HistoryEntry} entry=${entry} />`)}
-                  </ol>
-                `
-              : html`<${Empty}>It has never had an entry.<//>`
-          }
-          <${Pager} name="history" label="Pages of history" page=${page} next=${next} />
-        `}
-      <//>
+    <${Question} title="Add an entry" submit="Add" change=${add} onClose=${onClose}>
+      <p class="hint">It holds from now on. What it supersedes is kept as history.</p>
+      <label>
+        Text
+        <input name="text" dir="auto" placeholder="Lives in Bristol." autocomplete="off" required />
+      </label>
+      <label>
+        Kind
+        <select name="kind">
+          ${PROFILE_KINDS.map((kind) => html`<option>${kind}</option>`)}
+        </select>
+      </label>
     <//>
   `;
 }
@@ -89,12 +70,17 @@ export function Profile({ place, scope }) {
     <div class="toolbar">
       <${Filter} name="filter" label="Find an entry" />
       <${AsOf} date=${place.as_of} />
+      ${
+        scope.space !== EVERY_SPACE &&
+        html`<${AskFirst} label="Add an entry" tone="plain" dialog=${NewEntry} scope=${scope} />`
+      }
     </div>
     <div class="with-aside">
-      <div>
+      <div class="stack">
         <${Loaded} resource=${profile}>
           ${(data) => html`<${Entries} entries=${data.memories} place=${place} />`}
         <//>
+        <${Rejections} user=${place.user} />
       </div>
       <${History} scope=${scope} page=${place.history} />
     </div>

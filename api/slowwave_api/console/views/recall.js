@@ -20,7 +20,6 @@ const OPTIONS = {
   include: { label: "Include users", placeholder: "team, other-team" },
   max_tokens: { label: "Most tokens", type: "number", min: 1 },
 };
-const PARTS = { standing: "the same for every query", recalled: "for this query" };
 
 async function recall(request) {
   if (!request.query) return {};
@@ -29,20 +28,30 @@ async function recall(request) {
   return { reply, ms: Math.round(performance.now() - start) };
 }
 
-const Context = ({ reply }) =>
-  Object.entries(PARTS).map(
-    ([part, meaning]) => html`
-      <figure class="panel context ${part}">
-        <figcaption>
-          <${Badge} tone=${part}>${part}<//>
-          <span class="hint">
-            ${dotted(meaning, counted([...reply[part]].length, "character"))}
-          </span>
-        </figcaption>
-        ${reply[part] && html`<pre>${reply[part]}</pre>`}
-      </figure>
-    `,
-  );
+const ContextPart = ({ name, meaning, text, tokens }) => html`
+  <figure class="panel context ${name}">
+    <figcaption>
+      <${Badge} tone=${name}>${name}<//>
+      <span class="hint">${dotted(counted(tokens, "token"), meaning)}</span>
+    </figcaption>
+    ${text && html`<pre>${text}</pre>`}
+  </figure>
+`;
+
+const Context = ({ reply }) => html`
+  <${ContextPart}
+    name="standing"
+    meaning="the same for every query"
+    text=${reply.standing}
+    tokens=${reply.standing_tokens}
+  />
+  <${ContextPart}
+    name="recalled"
+    meaning="for this query"
+    text=${reply.recalled}
+    tokens=${reply.tokens - reply.standing_tokens}
+  />
+`;
 
 const Scored = ({ memory, user }) => html`
   <${Card} memory=${memory}>

@@ -3,9 +3,9 @@
 import { html } from "../vendor/htm-preact.js";
 import { inUser } from "../lib/address.js";
 import { get } from "../lib/api.js";
-import { count, minute } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";
-import { InSpace, Table } from "../parts/basics.js";
+import { InSpace, Table, Time } from "../parts/basics.js";
 import { Loaded } from "../parts/loaded.js";
 import { Pager, paging } from "../parts/pager.js";
 
@@ -20,9 +20,7 @@ const COLUMNS = {
   `,
   Opening: (session) => html`<span dir="auto">${session.opening}</span>`,
   Turns: (session) => count(session.turns),
-  "Last turn": (session) => html`
-    <time>${session.undated ? "undated" : minute(session.last_at)}</time>
-  `,
+  "Last turn": (session) => html`<${Time} at=${session.last_at} undated=${session.undated} />`,
 };
 
 export function Sessions({ place: { page }, scope }) {

@@ -2,9 +2,10 @@
 
 import { html, useLayoutEffect, useRef } from "../vendor/htm-preact.js";
 import { here, redirect } from "../lib/address.js";
-import { clip, minute } from "../lib/format.js";
-import { Badge } from "../parts/basics.js";
+import { clip } from "../lib/format.js";
+import { Badge, Time } from "../parts/basics.js";
 import { Card, memoryLink } from "../parts/card.js";
+import { Rejection } from "../parts/rejection.js";
 import { Erase } from "../parts/removal.js";
 
 const TURN_CHARS = 2000; // "Details" has the rest
@@ -14,23 +15,8 @@ function withQuoteMarked(text, quote) {
   if (start < 0) return clip(text, TURN_CHARS);
   const [before, after] = [text.slice(0, start), text.slice(start + quote.length)];
   const lead = before.length > TURN_CHARS ? `…${before.slice(-TURN_CHARS)}` : before;
-  return [
-    lead,
-    html`<mark>${quote}</mark>`,
-    clip(after, TURN_CHARS),
-  ];
+  return [lead, html`<mark>${quote}</mark>`, clip(after, TURN_CHARS)];
 }
-
-const Rejection = ({ rejection: { kept, text, quote, detail } }) => html`
-  <article class="card rejected">
-    <div class="badges">
-      <${Badge} tone="constraint">${kept ? "partly rejected" : "rejected"}<//>
-    </div>
-    <p dir="auto">${text}</p>
-    <p class="hint">Why: ${detail}.</p>
-    ${quote && html`<p class="hint">The model quoted <q dir="auto">${quote}</q></p>`}
-  </article>
-`;
 
 export function Turn({ turn, isCurrent, quotedId, distilled, rejections }) {
   const row = useRef();
@@ -48,7 +34,7 @@ export function Turn({ turn, isCurrent, quotedId, distilled, rejections }) {
       <div class="said ${turn.role === "user" ? "by-person" : ""}">
         <div class="badges">
           <b>${turn.name ?? turn.role}</b>
-          <time>${turn.undated ? "undated" : minute(turn.at)}</time>
+          <${Time} at=${turn.at} undated=${turn.undated} />
           ${!turn.distiller && html`<${Badge}>not yet distilled<//>`}
           <span class="turn-actions">
             <a class="button quiet" href=${memoryLink(turn.id)}>Details</a>

@@ -2,7 +2,7 @@
 
 import { html } from "../vendor/htm-preact.js";
 import { inUser } from "../lib/address.js";
-import { get } from "../lib/api.js";
+import { EVERY_SPACE, get } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";
 import { Failure, Tabs } from "../parts/basics.js";
 import { Choice } from "../parts/filters.js";
@@ -13,8 +13,6 @@ import { Privacy } from "./privacy.js";
 import { Profile } from "./profile.js";
 import { Recall } from "./recall.js";
 import { Sessions } from "./sessions.js";
-
-const EVERY_SPACE = "*";
 
 // As in the API: with no space named, a backend's views see only what has none, and lists see all.
 const VIEWS = {

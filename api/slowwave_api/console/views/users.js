@@ -3,9 +3,9 @@
 import { html } from "../vendor/htm-preact.js";
 import { inTenant } from "../lib/address.js";
 import { get } from "../lib/api.js";
-import { count, minute } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";
-import { Table } from "../parts/basics.js";
+import { Table, Time } from "../parts/basics.js";
 import { Filter } from "../parts/filters.js";
 import { Loaded } from "../parts/loaded.js";
 import { Pager, paging } from "../parts/pager.js";
@@ -15,7 +15,7 @@ const COLUMNS = {
     <a class="cover" href=${inTenant({ user: user.user_id })}><b>${user.user_id}</b></a>
   `,
   Memories: (user) => count(user.records),
-  "Last heard": (user) => user.last_at && html`<time>${minute(user.last_at)}</time>`,
+  "Last heard": (user) => user.last_at && html`<${Time} at=${user.last_at} />`,
 };
 
 export function Users({ place: { search, page } }) {

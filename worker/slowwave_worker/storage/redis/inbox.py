@@ -25,6 +25,15 @@ class InboxStream:
     def length(self) -> int:
         return int(self._database.read("XLEN", INBOX_STREAM))
 
+    def oldest_age_s(self) -> float:
+        """By Redis's own clock, with which each entry's id begins."""
+        oldest = self._database.read("XRANGE", INBOX_STREAM, "-", "+", "COUNT", 1, undecoded=True)
+        if not oldest:
+            return 0
+        seconds, microseconds = self._database.read("TIME")
+        added_ms, _ = _entries(oldest)[0].id.split("-")
+        return int(seconds) + int(microseconds) / 1e6 - int(added_ms) / 1000
+
     def after(self, entry_id: str) -> Iterator[Entry]:
         """Oldest first, up to the last that is there now."""
         last = self._database.read("XREVRANGE", INBOX_STREAM, "+", "-", "COUNT", 1, undecoded=True)
