@@ -263,6 +263,14 @@ def test_recall_shows_the_exact_context_in_a_chosen_space_and_survives_reload(pa
     expect(page.get_by_label("Space")).to_have_value("")
 
 
+def test_a_recall_that_was_cut_short_does_not_say_that_nothing_is_stored(page, desk):
+    cut_short = desk.ada.recall("tea").model_dump(mode="json") | {"partial": True}
+    page.route("**/v1/recall", lambda route: route.fulfill(json=cut_short))
+    page.goto(desk.link(user="ada", view="recall", query="tea"))
+    shows(page.locator("main"), "cut this recall short", "no time to search")
+    expect(page.locator("main")).not_to_contain_text("Nothing stored")
+
+
 def test_the_profile_is_seen_as_it_stood_and_filters_survive_back(page, desk, ada):
     page.goto(desk.link(user="ada", view="profile"))
     shows(page.locator(".timeline"), "until 2025-06-01")

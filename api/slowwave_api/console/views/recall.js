@@ -72,6 +72,9 @@ function Answer({ reply, ms, user }) {
     `;
   }
   const { memories, constraints_omitted: omitted } = reply;
+  const whyNone = reply.partial
+    ? "There was no time to search."
+    : "Nothing stored bears on this query.";
   return html`
     ${reply.partial && html`<p class="notice bad">The deadline cut this recall short.</p>`}
     ${
@@ -94,7 +97,7 @@ function Answer({ reply, ms, user }) {
                   ${memories.map((memory) => html`<${Scored} memory=${memory} user=${user} />`)}
                 </div>
               `
-            : html`<${Empty}>Nothing stored bears on this query.<//>`
+            : html`<${Empty}>${whyNone}<//>`
         }
       <//>
     </div>
