@@ -9,7 +9,10 @@ from slowwave_worker.domain.resend import Known, Sent, align
 
 
 class Session:
-    """What the API does with `align`. A message is a word; those in capitals are the user's."""
+    """What the API does with `align`. A message is a word; those in capitals are the user's.
+
+    `t` is a tool's call, and `r` its result.
+    """
 
     def __init__(self):
         self.known, self.stored, self._ids = [], [], count()
@@ -25,8 +28,9 @@ class Session:
         for place, message in enumerate(sent):
             if matches[place] is None:
                 follows = matches[place - 1].message_id if place and matches[place - 1] else None
-                self.known.append(Known(message.message_id, *message.fingerprints, follows))
                 new.append(bytes.fromhex(f"{message.fingerprints[0]:x}").decode())
+                known = Known(message.message_id, *message.fingerprints, follows)
+                self.known.append(known._replace(is_tool_step=new[-1] in ("t", "r")))
         self.stored += new
         return new
 
@@ -63,6 +67,12 @@ class Session:
         pytest.param(["A n", "B n"], "A n", "A n", id="a change of mind changed back"),
         pytest.param(["A n A n A n"], "A n A n", "A n", id="a window of repeats"),
         pytest.param(["A t r a"], "A t r a", "A t r a", id="the same tool loop twice"),
+        pytest.param(["A t r a"], "A a B b", "B b", id="a history without its tool calls"),
+        pytest.param(
+            ["A t r a", "A a B t r t r b"], "A a B b C c", "C c", id="only the last step's calls"
+        ),
+        pytest.param(["A t r a B t r b"], "A a B t r b C c", "C c", id="only old calls dropped"),
+        pytest.param(["A t r a"], "A a", "A a", id="said again, and answered with no tool"),
         pytest.param(["A"], "A", "A", id="yes, twice"),
         pytest.param(["A a B b C c D d E e F f"], "B b X x", "B b X x", id="a batch with a repeat"),
         pytest.param(["A a B b"], "A a B b A a C c", "A a C c", id="a repeat between two sends"),

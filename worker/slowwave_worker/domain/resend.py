@@ -43,12 +43,14 @@ class Known(NamedTuple):
     fingerprint: int
     follows: str | None = None  # the stored message that it was sent after; else, the previous
     unsaid: bool = False  # forgotten or corrected since
+    is_tool_step: bool = False  # a call or its result, which a history may leave out
 
     @classmethod
     def of(cls, turn: Turn | Tombstone) -> "Known":
         if isinstance(turn, Tombstone):
             return cls(turn.sources[0].message_id, turn.fingerprint, turn.follows, unsaid=True)
-        return cls(turn.message_id, turn.fingerprint, turn.follows, turn.edited)
+        is_tool_step = turn.role == "tool" or turn.tool_calls > 0
+        return cls(turn.message_id, turn.fingerprint, turn.follows, turn.edited, is_tool_step)
 
 
 def context_length(sent: Sequence[Sent]) -> int:
@@ -65,6 +67,15 @@ def align(sent: Sequence[Sent], known: Sequence[Known]) -> list[Known | None]:
     return [known[matches[n]] if n in matches else None for n in range(len(sent))]
 
 
+def _before_tool_steps(known: Sequence[Known], parents: Sequence[int]) -> list[int]:
+    """Each message's parent in a history that leaves out the tools' calls and results."""
+    found: list[int] = []
+    for place, parent in enumerate(parents):
+        is_left_out = 0 <= parent < place and known[parent].is_tool_step
+        found.append(found[parent] if is_left_out else parent)
+    return found
+
+
 class _Alignment:
     def __init__(
         self, sent: Sequence[Sent], known: Sequence[Known], places: dict[str, int]
@@ -72,11 +83,14 @@ class _Alignment:
         self._sent, self._known = sent, known
         self._context, self._latest = context_length(sent), len(known) - 1
         self._parents = [places.get(m.follows or "", n - 1) for n, m in enumerate(known)]
+        self._spoken_parents = _before_tool_steps(known, self._parents)
         self._saying: dict[int | None, list[int]] = defaultdict(list)
         self._children: dict[tuple[int, int | None], list[int]] = defaultdict(list)
         for place, message in enumerate(known):
             self._saying[message.fingerprint].append(place)
-            self._children[self._parents[place], message.fingerprint].append(place)
+            parents = self._parents if message.is_tool_step else self._spoken_parents
+            for parent in {self._parents[place], parents[place]}:
+                self._children[parent, message.fingerprint].append(place)
         # A message with an id of the caller's that the session lacks is new, whatever it says.
         self._wanted = [
             next((each for each in m.fingerprints if each in self._saying), None)
@@ -108,7 +122,9 @@ class _Alignment:
     def _path(self, start: int, length: int, end: int) -> Matches:
         matches = {}
         for n in reversed(range(start, start + length)):
-            matches[n], end = end, self._parents[end]
+            matches[n], parent = end, self._parents[end]
+            is_sent = self._known[parent].fingerprint == self._wanted[n - 1]
+            end = parent if is_sent else self._spoken_parents[end]
         return matches
 
     def _longest_path(self, start: int, firsts: Sequence[int]) -> Matches:
