@@ -1,6 +1,8 @@
 import asyncio
 import copy
 import json
+import re
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -111,6 +113,31 @@ def test_a_tool_loop_is_not_given_again_what_was_forgotten_meanwhile(told, kind,
     told.client.forget_many(told.id, [m.id for m in told.stored(kind) if word in m.text])
     later = told.client.with_memory([*chat, assistant("Looking.")], told.id, timeout_s=60)
     assert (word in str(later), "Leeds" in str(later)) == (False, True)
+
+
+def test_a_tool_loop_is_not_given_again_later_words_that_were_forgotten(memory):
+    memory.hear("I own a Vespa.")
+    memory.hear("I sold my Vespa to Bartholomew.")
+    chat = [user("hi, what do I ride?")]
+    memory.client.change(memory.only("fact").id, pinned=True)
+    ask = partial(memory.client.with_memory, user_id=memory.id, timeout_s=60)
+    assert re.search("said later.*Bartholomew", str(ask(chat)))
+    memory.client.forget_many(memory.id, [t.id for t in memory.stored("turn") if "sold" in t.text])
+    assert "Bartholomew" not in str(ask([*chat, assistant("Looking.")]))
+
+
+def test_a_tool_loop_loses_what_an_included_user_erased_and_then_holds_still(memory):
+    team = memory.stack.user()
+    team.hear("The spare key is under the blue flowerpot.")
+    chat, step = [user("Where is the spare key?")], [assistant("Looking.")]
+    ask = partial(memory.client.with_memory, user_id=memory.id, include=[team.id], timeout_s=60)
+    assert "flowerpot" in str(ask(chat))
+    memory.client.erase(team.id)
+    memory.hear("There is a spare key in the garage.")
+    second = ask(chat + step)
+    assert ("flowerpot" in str(second), "garage" in str(second)) == (False, True)
+    memory.hear("There is a spare key in the shed.")
+    assert ask(chat + step * 2) == second + step
 
 
 def test_a_prompt_that_is_published_stores_no_memory_and_no_turn_twice(told):

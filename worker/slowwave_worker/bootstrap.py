@@ -108,12 +108,12 @@ class Services:
         self.recaller = Recaller(
             store, sessions, encoder, Classifiers(encoder), to_index, settings, clock
         )
-        self.tool_loops = ToolLoops(store)
+        self.tool_loops = ToolLoops(flags)
 
         self.browser = Browser(store, settings, clock)
         self.session_lister = SessionLister(store)
         self.forgetter = forgetter = Forgetter(
-            store, encoder, sessions, to_distil, parking, flags.needs_compaction, clock
+            store, encoder, sessions, to_distil, parking, flags, clock
         )
         self.writer = Writer(store, encoder, reconciler, redis.extraction, settings, clock)
         self.editor = Editor(store, forgetter, reconciler, sessions, settings, clock)

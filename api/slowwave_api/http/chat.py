@@ -55,28 +55,29 @@ async def flush(
 @router.post("/recall", response_model=Recalled)
 async def recall(caller: Reader, request: Recall) -> Response:
     """The memories that bear on a query. At the mode's deadline, whatever is ready."""
-    recaller, start = caller.services.recaller, time.perf_counter()
+    recaller, loops, start = caller.services.recaller, caller.services.tool_loops, time.monotonic()
     tenant = caller.tenant_for(request.user_id, *request.include or ())
+    if request.in_tool_loop and (body := await _earlier_reply(loops, tenant, request)):
+        loops.keep(tenant, request, body, start)
+        return Response(body, media_type="application/json")
     asked = recaller.begin(Owner(tenant, request.user_id), request)
     await _gather_in_time(asked)
     reply = asked.reply()
-    if request.in_tool_loop:
-        reply = await _as_earlier(caller.services.tool_loops, reply, tenant, request)
-    caller.services.metrics.observe("recall", time.perf_counter() - start)
+    caller.services.metrics.observe("recall", time.monotonic() - start)
     used = asked.used(reply) if caller.services.has_room() else []
     after = BackgroundTask(recaller.count_uses, tenant, request.session_id, used)
     body = reply.model_dump_json()
     if request.in_tool_loop is not None:
-        caller.services.tool_loops.keep(tenant, request, body)
+        loops.keep(tenant, request, body, start)
     return Response(body, media_type="application/json", background=after if used else None)
 
 
-async def _as_earlier(loops: ToolLoops, fresh: Recalled, tenant: str, request: Recall) -> Recalled:
+async def _earlier_reply(loops: ToolLoops, tenant: str, request: Recall) -> str | None:
     try:
         async with asyncio.timeout(RESCUE_S):
-            return await threads.rescuing.run(loops.earlier_or, fresh, tenant, request)
+            return await threads.rescuing.run(loops.earlier, tenant, request)
     except TimeoutError:
-        return fresh
+        return None
 
 
 async def _gather_in_time(asked: Recollection) -> None:

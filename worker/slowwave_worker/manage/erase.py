@@ -69,7 +69,7 @@ class Eraser:
         with work.lease.transaction() as transaction:
             fence = self.flags.erasure_fence(owner.key)
             fence.set_in(transaction, work.lease.token, ERASURE_MEMORY_S)
-            self.flags.needs_compaction.set_in(transaction, "erasure")
+            self.flags.note_retraction(transaction, owner.key)
             self.sessions.erase(transaction, owner)
             self._dequeue(transaction, owner.key, queued)
             self.distil_queue.erase(transaction, owner.key)
@@ -81,7 +81,7 @@ class Eraser:
         with work.lease.transaction() as transaction:
             self.store.users.remove(transaction, owner)
             self.store.feed.erase(transaction, owner)
-            self.flags.needs_compaction.set_in(transaction, "erasure")
+            self.flags.note_retraction(transaction, owner.key)
         return erased
 
     def _erase_part(

@@ -20,7 +20,7 @@ from slowwave_worker.encoders.encoder import Encoder
 from slowwave_worker.errors import NotFound
 from slowwave_worker.manage.retraction import Retraction
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
-from slowwave_worker.storage.redis.flags import Flag
+from slowwave_worker.storage.redis.flags import Flags
 from slowwave_worker.storage.redis.parking import Parking
 from slowwave_worker.storage.redis.sessions import Sessions
 from slowwave_worker.storage.store import Store
@@ -34,7 +34,7 @@ class Forgetter:
     sessions: Sessions
     queue: DistilQueue
     parking: Parking
-    needs_compaction: Flag
+    flags: Flags
     clock: Clock
 
     def forget(self, tenant: str, id: str) -> Erased:
@@ -70,12 +70,13 @@ class Forgetter:
         self.sessions.mark_unsaid(replacements.values())
         self.sessions.replace_in_buffers(replacements)
         self._void_answers(work, reworded)
-        self.needs_compaction.set("erasure")
+        with work.lease.transaction() as transaction:
+            self.flags.note_retraction(transaction, work.stored.owner_key)
         work.commit()
         # Again, for a job that read the old words in between, and a compaction that began then.
         self._void_answers(work, reworded)
         with work.lease.transaction() as transaction:
-            self.needs_compaction.set_in(transaction, "erasure")
+            self.flags.note_retraction(transaction, work.stored.owner_key)
             self.queue.add_again(transaction, again, now.timestamp())
 
     def _void_answers(self, work: UnitOfWork, record_ids: Collection[str]) -> None:

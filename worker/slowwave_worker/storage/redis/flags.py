@@ -1,6 +1,6 @@
 """Small pieces of state that every process must agree on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from slowwave_worker.errors import Unavailable
 from slowwave_worker.storage.redis.database import Database, Transaction
 
 ERASURE_MEMORY_S = 7 * 86_400
+RETRACTION_MEMORY_S = 600
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,19 @@ class Flags:
     def erasure_fence(self, owner_key: str) -> Flag:
         """The fence at which the owner was erased."""
         return self._flag(f"erased:{owner_key}")
+
+    def note_retraction(self, transaction: Transaction, owner_key: str) -> None:
+        """Some of the owner's words are forgotten, corrected or erased, and copies must go too."""
+        self.needs_compaction.set_in(transaction, "erasure")
+        self._retracted(owner_key).set_in(transaction, "", RETRACTION_MEMORY_S)
+
+    def seconds_since_retraction(self, owner_keys: Iterable[str]) -> float:
+        """At most `RETRACTION_MEMORY_S`. It is told by expiry, so no two clocks need agree."""
+        left_ms = self._database.read_many(("PTTL", self._retracted(k).key) for k in owner_keys)
+        return RETRACTION_MEMORY_S - float(max(0, *left_ms)) / 1000
+
+    def _retracted(self, owner_key: str) -> Flag:
+        return self._flag(f"retracted:{owner_key}")
 
     def _flag(self, name: str) -> Flag:
         return Flag(self._database, f"slowwave:flag:{name}")
