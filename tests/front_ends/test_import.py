@@ -179,6 +179,13 @@ def test_another_services_memories_join_the_profile_once(bring_in, memory, write
     assert (fact.kind, fact.text, fact.at.timestamp()) == ("fact", "Keeps bees on the roof", NOON)
 
 
+def test_an_allergy_from_another_service_is_in_every_prompt_until_it_is_denied(bring_in, memory):
+    bring_in(histories.mem0({"s": [("user", "Allergic to sesame", NOON)]}).encode())
+    assert "Constraints:" in memory.recall("hi").standing
+    memory.hear("I'm not allergic to sesame.")
+    assert "Constraints:" not in memory.recall("hi").standing
+
+
 def test_a_forgotten_memory_stays_so_and_a_reworded_one_comes_in(bring_in, memory):
     exported = {"id": "m1", "memory": "Keeps bees", "agent_id": "coach", "metadata": {"tier": 1}}
     bring_in(lines([exported]).encode())

@@ -1,9 +1,11 @@
 """What each kind of file is read as. Sending it to a server is in `test_import.py`."""
 
+import html
 import json
 
 import pytest
 
+from slowwave.turns import turns_of
 from slowwave_worker.errors import Invalid
 from tests.support import histories
 from tests.support.histories import NOON, Recorder, import_file, lines, table
@@ -17,9 +19,9 @@ class Read:
     def __init__(self, path, user, options):
         recorder = Recorder()
         self.report, self.warnings = import_file(recorder, path, user, **options)
-        self.turns = recorder.turns
+        self.turns, self.memories = recorder.turns, recorder.memories
         self.messages = [message for *_, message in self.turns]
-        self.said = [(message.role, message.text) for message in self.messages]
+        self.said = [(turn.role, turn.text) for turn in turns_of(self.messages)]
         self.times = [message.at and message.at.isoformat() for message in self.messages]
 
 
@@ -77,7 +79,7 @@ def test_a_table_is_read_however_it_was_saved(read, form):
 
 def test_another_encoding_is_asked_for_and_not_guessed(read):
     saved = table(*ROWS).encode("cp1252")
-    with pytest.raises(Invalid, match="--encoding"):
+    with pytest.raises(Invalid, match=r"is not UTF-8 .* --encoding .*cp1252"):
         read(saved)
     assert read(saved, encoding="cp1252").said == PLAIN
 
@@ -87,7 +89,7 @@ def test_another_encoding_is_asked_for_and_not_guessed(read):
     [
         ("user,Yes, please", "line 3: has more cells than the header"),
         ('user,"Never closed\nuser,Swallowed', "lines 3-4: is not valid CSV"),
-        ("Total: 1", "line 3: role"),
+        ("Total: 1", "line 3: role: 'total: 1' does not say who spoke"),
     ],
 )
 def test_a_broken_row_is_named(read, row, cause):
@@ -100,6 +102,8 @@ def test_a_broken_row_is_named(read, row, cause):
     [
         ("who,what\nuser,Hello.", "`role` and `content`"),
         ("role,text,Text\nuser,a,b", "two columns called text"),
+        ('// Exported.\n[\n {\n  "role": "user"', "text above its JSON"),
+        ('```json\n[{"role": "user", "content": "Hello."}]\n```', "text above its JSON"),
         ('{"hello": 1}\n' * 30, "line 1 is not a conversation"),
     ],
 )
@@ -194,6 +198,47 @@ def test_several_users_are_never_merged_into_one(read, wrap):
         read(log, user="ada")
 
 
+@pytest.mark.parametrize(("field", "key"), [("user", "id"), ("userId", "$oid")])
+def test_a_user_who_is_named_by_an_object_is_not_merged_with_another(read, field, key):
+    log = [{field: {key: user}, "role": "user", "content": "Hi"} for user in ("ada", "bo")]
+    assert [user for user, *_ in read(log, user=None).turns] == ["ada", "bo"]
+
+
+ASKED = [
+    {"role": role, "content": text} for role, text in [("system", "Be nice."), *PLAIN, PLAIN[0]]
+]
+REPLY = {"role": "assistant", "content": [{"type": "output_text", "text": "Again?"}]}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"prompt": ASKED, "completion": [REPLY]},
+        {"input": ASKED, "output": "Again?"},
+        {"messages": ASKED, "response": "Again?"},
+        {"messages": ASKED, "response": REPLY},
+    ],
+)
+def test_a_log_of_a_models_calls_keeps_each_messages_role_and_the_reply(read, call):
+    assert read([call]).said == [*PLAIN, PLAIN[0], ("assistant", "Again?")]
+
+
+def test_a_reply_beside_the_messages_changes_no_id_of_theirs(read):
+    [before] = read([{"messages": ASKED[:2], "bot": "Its name"}]).turns
+    assert read([{"messages": ASKED[:2], "response": "Hi."}]).turns[0] == before
+
+
+def test_text_in_a_field_that_is_not_read_is_counted(read):
+    rows = [
+        {"role": "user", "content": "Hi", "response": "Hello."},
+        {"instruction": "Translate.", "input": "Hi", "output": "Hei"},
+    ]
+    assert read(rows).report.skipped == {
+        "texts in the field response": 1,
+        "texts in the field instruction": 1,
+    }
+
+
 def test_one_persons_file_may_go_under_another_id_and_nobodys_needs_one(read):
     assert read([{"user_id": 7, "role": "user", "content": "Hi"}]).turns[0][0] == "ada"
     with pytest.raises(Invalid, match="give --user"):
@@ -251,6 +296,39 @@ def test_of_librechats_branches_the_newest_is_read_however_long_the_chat(read):
     assert read(chat).said == PLAIN * 100
 
 
+USED_A_TOOL = [
+    ("assistant", "Looking."),
+    ("assistant", 'tides({"port": "Leith"})'),
+    ("tool", "Low <06:10>."),
+    ("assistant", "At six."),
+]
+
+
+@pytest.mark.parametrize("result_is", ['result="{}">\n<summary>Done</summary>', ">\n{}"])
+def test_open_webuis_tool_panels_are_the_tools_turns(read, result_is):
+    arguments, result = (html.escape(json.dumps(v)) for v in ('{"port": "Leith"}', "Low <06:10>."))
+    opening = f'<details type="tool_calls" done="true" name="tides" arguments="{arguments}" '
+    reply = f"Looking.\n{opening}{result_is.format(result)}\n</details>\nAt six."
+    assert read(histories.open_webui({"a": [("assistant", reply, NOON)]})).said == USED_A_TOOL
+
+
+def test_librechats_tool_calls_keep_their_results_and_their_place(read):
+    chat = json.loads(histories.librechat({"a": [("assistant", "", NOON)]}))
+    call = {"type": "tool_call", "name": "tides", "args": '{"port": "Leith"}'}
+    chat["messagesTree"][0]["content"] = [
+        {"type": "text", "text": "Looking."},
+        {"type": "tool_call", "tool_call": call | {"output": "Low <06:10>."}},
+        {"type": "text", "text": {"value": "At six."}},
+    ]
+    assert read(chat).said == USED_A_TOOL
+
+
+def test_the_tool_calls_in_claudes_export_are_counted(read):
+    parts = [{"type": "tool_use"}, {"type": "tool_result"}, {"type": "text", "text": "At six."}]
+    got = read({"chat_messages": [{"sender": "assistant", "content": parts}]})
+    assert (got.said, got.report.skipped) == (USED_A_TOOL[-1:], {"tool calls and their results": 1})
+
+
 def test_of_claude_codes_log_only_the_conversation_is_read(read):
     def event(kind, content, **more):
         envelope = {"type": kind, "uuid": f"{len(str(content))}", "sessionId": "s"}
@@ -289,3 +367,18 @@ def test_a_fact_that_zep_has_ended_is_not_brought_back(read):
     edges = [{"fact": "Lives in Leeds", "invalid_at": "2024-05-01"}, {"fact": "Lives in Porto"}]
     report = read({"user_id": "ada", "edges": edges}, user=None).report
     assert (report.memories, report.skipped) == (1, {"facts that no longer hold": 1})
+
+
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        ("constraint", ["Allergic to peanuts", "Severe nut allergy; carries an EpiPen"]),
+        ("constraint", ["Does not eat prawns because of an allergy", "Es alérgica al marisco"]),
+        ("constraint", ["Vegan", "Is vegetarian", "User has asthma", "Ada Quill can't eat gluten"]),
+        ("fact", ["Is not allergic to eggs", "Has no known allergies", "Works as an allergist"]),
+        ("fact", ["Wants a vegan recipe", "Lives in Porto", "Is no longer vegetarian"]),
+    ],
+)
+def test_another_services_constraints_are_told_from_its_facts(read, kind, texts):
+    got = read([{"memory": text} for text in texts])
+    assert {m["text"]: m["kind"] for m in got.memories} == dict.fromkeys(texts, kind)

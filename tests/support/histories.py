@@ -28,7 +28,11 @@ class Offline:
 
 class Recorder(Offline):
     def __init__(self):
-        self.turns = []
+        self.turns, self.memories = [], []
+
+    def remember_many(self, user_id, memories, space):
+        self.memories += memories
+        return super().remember_many(user_id, memories, space)
 
     def publish(self, user_id, session_id, messages, space):
         reply = super().publish(user_id, session_id, messages, space)

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterator
 from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 from slowwave_api.imports import fields
 from slowwave_api.imports.items import Bad, Record, Skipped
@@ -14,15 +14,15 @@ SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 30
 LONGEST_HEADER_CHARS = 10_000
 DATABASE_NULLS = ("NULL", "\\N")
-NO_HEADER = (
-    "is neither JSON nor a table whose header names its columns: `role` and `content`, "
-    "`question` and `answer`, or `memory`"
-)
 
 
-def read(text: IO[str], name: str) -> Iterator[Record | Bad | Skipped]:
-    if not (found := _find_header(text)):
-        raise Invalid(None, f"{name} {NO_HEADER}")
+class Header(NamedTuple):
+    line: int
+    separator: str
+    cells: list[str]
+
+
+def read(text: IO[str], found: Header, name: str) -> Iterator[Record | Bad | Skipped]:
     header_line, separator, header = found
     names = [*map(fields.plain_name, header)]
     used = fields.columns_read(names)
@@ -45,14 +45,14 @@ def read(text: IO[str], name: str) -> Iterator[Record | Bad | Skipped]:
             yield Record(position, {column: filled.get(column, "") for column in used})
 
 
-def _find_header(text: IO[str]) -> tuple[int, str, list[str]] | None:
+def find_header(text: IO[str]) -> Header | None:
     """The first line that names the columns, which also shows what separates them."""
     lines = iter(lambda: text.readline(LONGEST_HEADER_CHARS), "")
     for number, line in enumerate(islice(lines, HEADER_WITHIN_LINES), 1):
         splits = {each: next(csv.reader([line], delimiter=each)) for each in SEPARATORS}
         for separator, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
             if fields.columns_read([*map(fields.plain_name, cells)]):
-                return number, separator, cells
+                return Header(number, separator, cells)
     return None
 
 

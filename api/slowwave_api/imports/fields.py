@@ -20,14 +20,16 @@ TEXT = ("content", "text", "message", "value", "body", "message_text", "utteranc
 CONTENT = (*TEXT, "parts", "data", "kwargs", "tool_calls", "call_id")  # in any SDK's shape
 QUESTION = (
     *("question", "prompt", "user_message", "usermessage", "user_input", "query", "input"),
-    *("request", "message", "human", "user"),
+    *("request", "message", "human", "user", "instruction"),
 )
-REPLY = (
+ANSWER = (
     *("answer", "reply", "response", "assistant_message", "assistant_response", "bot_response"),
-    *("ai_response", "completion", "output", "assistant", "bot", "ai"),
+    *("ai_response", "completion", "output"),
 )
+REPLY = (*ANSWER, "assistant", "bot", "ai")
 MEMORY = ("memory", "fact")
 USER = ("user_id", "userid", "customer_id", "customerid", "user")
+OBJECT_ID = ("id", "$oid", "_id", "user_id", "uuid", "email")
 SESSION = ("session_id", "conversation_id", "thread_id")
 OTHER_SESSION = (
     *("sessionid", "conversationid", "threadid", "chat_id", "chatid"),
@@ -79,7 +81,10 @@ def identifier(fields: Mapping[str, Any], names: Iterable[str]) -> str | None:
 
 
 def user(fields: Mapping[str, Any]) -> str | None:
-    return (identifier(fields, USER) or "").strip() or None
+    """Its id, which may be inside an object, as in an export from MongoDB."""
+    objects = (of(fields[name]) for name in USER if name in fields)
+    inner = (identifier(each, OBJECT_ID) for each in objects)
+    return (identifier(fields, USER) or next(filter(None, inner), "")).strip() or None
 
 
 def exchange(fields: Collection[str]) -> tuple[str, str] | None:

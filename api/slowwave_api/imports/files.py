@@ -25,6 +25,12 @@ ENCRYPTED_FLAG = 0x1
 ZIP_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError)
 CONVERSATIONS = re.compile(r"conversations(?:-\d+)?\.jsonl?", re.IGNORECASE)
 WORKBOOK_MEMBERS = {"xl/workbook.xml", "content.xml"}
+JSON_LATER = re.compile(r'^[ \t]*+(?:\[\s*+)?\{\s*+"', re.MULTILINE)
+TEXT_ABOVE_JSON = "has a comment or other text above its JSON, which JSON does not allow: remove it"
+NO_HEADER = (
+    "is neither JSON nor a table whose header names its columns: `role` and `content`, "
+    "`question` and `answer`, or `memory`"
+)
 
 Progress = Callable[[int, int], object]
 Records = Iterator[Record | Bad | Skipped]
@@ -78,8 +84,11 @@ class Source:
             text.seek(0)
             if json_records.is_json(opening):
                 yield from json_records.read(text, opening, where)
+            elif header := csv_records.find_header(text):
+                yield from csv_records.read(text, header, self.name)
             else:
-                yield from csv_records.read(text, self.name)
+                cause = TEXT_ABOVE_JSON if JSON_LATER.search(opening) else NO_HEADER
+                raise Invalid(None, f"{self.name} {cause}")
         except UnicodeError:
             advice = "name its encoding with --encoding (Excel's is often cp1252)"
             cause = f"is not {self.encoding or 'UTF-8'} throughout, so reading stopped: {advice}"

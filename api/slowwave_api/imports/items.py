@@ -43,6 +43,7 @@ class Conversation(NamedTuple):
     started: Stamp | None
     messages: list[RawMessage | Bad | Skipped]
     is_open_ended: bool = False  # one row of a log, which the next row may continue
+    has_reply_apart: bool = False  # its last message is from a field beside its list of messages
 
 
 class RawMemory(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from slowwave import SlowwaveError, limits
 from slowwave.messages import Message
 from slowwave.problems import checked
-from slowwave.shapes.envelopes import PROMPT_ROLES, message_fields
+from slowwave.shapes.envelopes import PROMPT_ROLES, ROLES, message_fields
 from slowwave.sizes import checked_values
 from slowwave_api.imports.items import Bad, Conversation, RawMessage, Skipped, Stamp
 from slowwave_api.imports.times import read_time
@@ -17,6 +17,8 @@ from slowwave_worker.domain.identity import text_as_sent
 from slowwave_worker.domain.ids import digest, hash63
 
 NAMING_TURNS = 2
+SHOWN_CHARS = 40
+UNKNOWN_ROLE = "does not say who spoke: write user, assistant, tool or system"
 NO_TEXT = Skipped("messages with no text")
 
 
@@ -60,7 +62,8 @@ class TurnReader:
             return
         if run.session is None:
             naming = 1 if conversation.is_open_ended else NAMING_TURNS
-            opening = [message for _, message in said[:naming]]
+            listed = said[:-1] if conversation.has_reply_apart and len(said) > 1 else said
+            opening = [message for _, message in listed[:naming]]
             run.session = _session(run.id, opening)
             if conversation.is_open_ended and run.id:
                 run.so_far = self._seed(user, run.session, opening[0])
@@ -102,6 +105,8 @@ class TurnReader:
         """One without a time takes the time before it, if there is one."""
         if not isinstance(raw, RawMessage):
             return raw
+        if (role := raw.fields.get("role")) and str(role).strip().lower() not in ROLES:
+            return Bad(raw.position, f"role: {str(role)[:SHOWN_CHARS]!r} {UNKNOWN_ROLE}")
         try:
             checked_values(raw.fields, most=limits.BODY_VALUES, depth=limits.BODY_DEPTH)
             message = checked(Message, raw.fields | {"at": self._time(raw.stamp)})

@@ -37,7 +37,7 @@ def _in_first_person(text: str, subject: str) -> str:
 
 def read(statement: Statement, text: str) -> StatementDraft | None:
     """The first point that this wording of the statement makes about its subject."""
-    wordings = text, _in_first_person(text, statement.speaker)
+    wordings = text, _in_first_person(text, statement.speaker), f"I am {text}"
     return next((draft for wording in wordings for draft in _drafts(statement, wording)), None)
 
 

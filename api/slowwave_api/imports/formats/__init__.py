@@ -30,7 +30,7 @@ READERS: tuple[Callable[[str, Fields], Item | None], ...] = (
 )
 COLLECTIONS = (
     *("conversations", "chats", "sessions", "threads", "messages"),
-    *("results", "memories", "edges"),
+    *("results", "memories", "edges", "data"),
 )
 UNKNOWN = "is not a conversation, a message or a memory in a format that can be imported"
 

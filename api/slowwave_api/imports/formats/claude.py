@@ -1,8 +1,9 @@
 """Claude's export: `chat_messages`, which name their parents if the chat has branches."""
 
+from slowwave.shapes.objects import fields_of
 from slowwave_api.imports.fields import Fields
 from slowwave_api.imports.formats.conversation import branch, conversation
-from slowwave_api.imports.items import Conversation
+from slowwave_api.imports.items import Conversation, Skipped
 
 PARENT = "parent_message_uuid"
 
@@ -15,7 +16,17 @@ def read(position: str, chat: Fields) -> Conversation | None:
     if any(m[PARENT] in nodes for m in nodes.values() if m.get(PARENT)):
         leaf = chat.get("current_leaf_message_uuid")
         kept = branch(nodes, leaf if leaf in nodes else list(nodes)[-1], PARENT)
-    return conversation(position, chat, kept, _message, out_of=len(messages))
+    read = conversation(position, chat, kept, _message, out_of=len(messages))
+    # To read them would change messages that are stored already, under the same ids.
+    if uses := sum(map(_tool_uses, kept)):
+        read.messages.append(Skipped("tool calls and their results", uses))
+    return read
+
+
+def _tool_uses(message: object) -> int:
+    parts = fields_of(message).get("content")
+    kinds = [fields_of(part).get("type") for part in parts] if isinstance(parts, list) else []
+    return kinds.count("tool_use")
 
 
 def _message(message: Fields) -> Fields:

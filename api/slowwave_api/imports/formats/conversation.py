@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from slowwave.shapes.objects import as_text
+from slowwave.shapes.parts import output_text
 from slowwave_api.imports import fields
 from slowwave_api.imports.fields import Fields
 from slowwave_api.imports.items import Bad, Conversation, RawMessage, Skipped
@@ -20,6 +22,13 @@ def branch(nodes: Mapping[Any, Fields], leaf: Any, parent: str) -> list[Fields]:
         path[leaf] = nodes[leaf]
         leaf = nodes[leaf].get(parent)
     return list(path.values())[::-1]
+
+
+def tool_part(name: Any, arguments: Any, output: Any) -> Fields:
+    """A call with its result, if it has one. Each is stored as a turn."""
+    result = None if output is None else output_text(output)
+    tool = {"name": name, "arguments": output_text(as_text(arguments)), "output": result}
+    return {"type": "tool_use", "tool": tool}
 
 
 def message(position: str, raw: Any, read: MessageReader) -> RawMessage | Bad | Skipped:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from slowwave.shapes.objects import first
 from slowwave_api.imports.fields import Fields
-from slowwave_api.imports.formats.conversation import branch, conversation
+from slowwave_api.imports.formats.conversation import branch, conversation, tool_part
 from slowwave_api.imports.items import Conversation, Skipped
 
 
@@ -31,18 +32,25 @@ def _flattened(roots: list[Fields]) -> Iterator[Fields]:
 def _message(message: Fields) -> Fields | Skipped:
     if message.get("error"):
         return Skipped("error messages")
-    parts = [part for part in message.get("content") or () if part]
-    texts = [part["text"] for part in parts if part.get("type") == "text"]
-    calls = [part["tool_call"] for part in parts if part.get("type") == "tool_call"]
-    said = "\n".join(text["value"] if isinstance(text, dict) else text for text in texts)
+    parts = [_part(part) for part in message.get("content") or () if _is_said(part)]
+    if not any("text" in part for part in parts) and message.get("text"):
+        parts.append({"text": message["text"]})
     return {
         "id": message["messageId"],
         "role": "user" if message["isCreatedByUser"] else "assistant",
-        "content": said or message.get("text"),
-        "tool_calls": [{"function": call.get("function") or _function(call)} for call in calls],
+        "content": parts,
         "createdat": message.get("createdAt"),
     }
 
 
-def _function(call: Fields) -> Fields:
-    return {"name": call.get("name") or call.get("type"), "arguments": call.get("args") or ""}
+def _is_said(part: Fields | None) -> bool:
+    return part is not None and part.get("type") in ("text", "tool_call")
+
+
+def _part(part: Fields) -> Fields:
+    if part["type"] == "text":
+        return {"text": part["text"]}
+    call = part["tool_call"]
+    use = call.get(call.get("type")) or call  # OpenAI's assistants nest it under its type
+    arguments = first(use, "args", "arguments", "input")
+    return tool_part(use.get("name") or call["type"], arguments, first(use, "output", "outputs"))

@@ -8,10 +8,11 @@ from typing import Any
 from slowwave_api.imports import fields
 from slowwave_api.imports.fields import Fields
 from slowwave_api.imports.formats.conversation import conversation, message
-from slowwave_api.imports.items import Conversation
+from slowwave_api.imports.items import Conversation, Skipped
 
 MESSAGES = ("messages", "conversation", "chat_history", "history", "turns", "items", "contents")
 SESSION = (*fields.SESSION, *fields.OTHER_SESSION)
+SPOKEN = {*fields.TEXT, *fields.QUESTION, *fields.REPLY} - {*fields.USER}
 # Words that logs use, and no SDK.
 ROLES = {
     **dict.fromkeys(("customer", "client", "visitor"), "user"),
@@ -33,7 +34,10 @@ def read_chat(position: str, chat: Fields) -> Conversation | None:
     if len(users) > 1 and not fields.user(chat):
         return None  # rows of a log, not one person's chat
     whose = {"user_id": fields.user(chat) or next(iter(users), None)}
-    return conversation(position, chat | whose, chat[name], _message)
+    # A log of a model's calls has the reply beside the messages that were sent.
+    reply = _as_messages("assistant", fields.first(chat, fields.ANSWER) or [])
+    read = conversation(position, chat | whose, [*chat[name], *reply], _message)
+    return read._replace(has_reply_apart=bool(reply))
 
 
 def _is_sharegpt(messages: Any) -> bool:
@@ -46,21 +50,39 @@ def read_row(position: str, row: Fields) -> Conversation | None:
     if "role" not in row and isinstance(row.get("message"), dict):
         row = row | {"message": None} | fields.of(row["message"])
     if pair := fields.exchange(row):
-        when = {name: row[name] for name in fields.TIME if name in row}
-        said = [
-            {"role": role, "content": row[name]} | when
-            for role, name in zip(("user", "assistant"), pair, strict=True)
-        ]
+        question, reply = (row[name] for name in pair)
         row = {name: value for name, value in row.items() if name not in pair}
+        said = [*_as_messages("user", question), *_as_messages("assistant", reply)]
+        if _are_messages(question):
+            return conversation(position, row, said, _message)
+        when = {name: row[name] for name in fields.TIME if name in row}
+        said = [fields.of(each) | when for each in said]
     elif "role" in row or (
         fields.present(row, fields.ROLE) and fields.present(row, fields.CONTENT)
     ):
-        said = [row]
+        said, text = [row], fields.filled(row, fields.TEXT)
+        row = {name: value for name, value in row.items() if name != text}
     else:
         return None
-    messages = [message(position, each, _message) for each in said]
+    messages = [*(message(position, each, _message) for each in said), *_unread(row)]
     session = fields.identifier(row, SESSION)
     return Conversation(session, fields.user(row), None, messages, is_open_ended=True)
+
+
+def _are_messages(value: Any) -> bool:
+    return isinstance(value, list) and any("role" in fields.of(each) for each in value)
+
+
+def _as_messages(role: str, value: Any) -> list[Any]:
+    """A question or a reply is text, content parts, a message, or a list of messages."""
+    listed = [value] if isinstance(value, dict) else value
+    return listed if _are_messages(listed) or listed == [] else [{"role": role, "content": value}]
+
+
+def _unread(row: Fields) -> list[Skipped]:
+    """Of a row's other fields, those that are named as text is."""
+    names = (name for name in row if name in SPOKEN and isinstance(row[name], str))
+    return [Skipped(f"texts in the field {name}") for name in names if row[name].strip()]
 
 
 def _message(raw: Any) -> Fields:
