@@ -8,10 +8,10 @@ GENERATE_TYPES := $(BIN)/python -m tests.support.openapi | $(NPM) run --silent t
 
 .PHONY: demo serve test check check-typescript types pack lock
 
-demo: .venv/ready
+demo: .venv/product-ready
 	$(BIN)/slowwave demo
 
-serve: .venv/ready
+serve: .venv/product-ready
 	$(BIN)/slowwave serve
 
 test: .venv/ready $(TYPESCRIPT)/node_modules/ready
@@ -40,14 +40,16 @@ lock: .venv/ready
 	$(BIN)/uv pip compile -q pyproject.toml --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
 
-.venv/ready: requirements.lock pyproject.toml
+# The whole lock file adds the checks' tools, and every framework that the tests drive.
+.venv/ready: FOR_DEVELOPMENT := --requirement requirements.lock
+.venv/ready .venv/product-ready: requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
 	@echo "Installing the pinned dependencies into .venv"
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock uv
-	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -r requirements.lock
-	$(BIN)/uv pip install --python $(BIN)/python --no-deps --no-build-isolation -e .
-	@touch $@
+	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --editable . $(FOR_DEVELOPMENT) \
+		--constraint requirements.lock --build-constraint requirements.lock
+	@touch $@ .venv/product-ready
 
 # The tests run TypeScript as it is, which takes Node 22.18 or later.
 .venv/node-ready: | .venv/ready
