@@ -50,23 +50,29 @@ def read_row(position: str, row: Fields) -> Conversation | None:
     if "role" not in row and isinstance(row.get("message"), dict):
         row = row | {"message": None} | fields.of(row["message"])
     if pair := fields.exchange(row):
-        question, reply = (row[name] for name in pair)
-        row = {name: value for name, value in row.items() if name not in pair}
-        said = [*_as_messages("user", question), *_as_messages("assistant", reply)]
-        if _are_messages(question):
-            return conversation(position, row, said, _message)
-        when = {name: row[name] for name in fields.TIME if name in row}
-        said = [fields.of(each) | when for each in said]
-    elif "role" in row or (
-        fields.present(row, fields.ROLE) and fields.present(row, fields.CONTENT)
-    ):
-        said, text = [row], fields.filled(row, fields.TEXT)
-        row = {name: value for name, value in row.items() if name != text}
-    else:
-        return None
-    messages = [*(message(position, each, _message) for each in said), *_unread(row)]
-    session = fields.identifier(row, SESSION)
-    return Conversation(session, fields.user(row), None, messages, is_open_ended=True)
+        return _read_exchange(position, _without(row, *pair), *(row[name] for name in pair))
+    if "role" in row or (fields.present(row, fields.ROLE) and fields.present(row, fields.CONTENT)):
+        return _as_row(position, [row], _without(row, fields.filled(row, fields.TEXT)))
+    return None
+
+
+def _read_exchange(position: str, rest: Fields, question: Any, reply: Any) -> Conversation:
+    said = [*_as_messages("user", question), *_as_messages("assistant", reply)]
+    if _are_messages(question):  # a whole chat, and no row of a longer one
+        return conversation(position, rest, said, _message)
+    when = {name: rest[name] for name in fields.TIME if name in rest}
+    return _as_row(position, [fields.of(each) | when for each in said], rest)
+
+
+def _as_row(position: str, said: list[Fields], rest: Fields) -> Conversation:
+    """`rest` has the row's fields but those that the text was taken from."""
+    messages = [*(message(position, each, _message) for each in said), *_unread(rest)]
+    session = fields.identifier(rest, SESSION)
+    return Conversation(session, fields.user(rest), None, messages, is_open_ended=True)
+
+
+def _without(row: Fields, *names: str | None) -> Fields:
+    return {name: value for name, value in row.items() if name not in names}
 
 
 def _are_messages(value: Any) -> bool:
@@ -79,10 +85,9 @@ def _as_messages(role: str, value: Any) -> list[Any]:
     return listed if _are_messages(listed) or listed == [] else [{"role": role, "content": value}]
 
 
-def _unread(row: Fields) -> list[Skipped]:
-    """Of a row's other fields, those that are named as text is."""
-    names = (name for name in row if name in SPOKEN and isinstance(row[name], str))
-    return [Skipped(f"texts in the field {name}") for name in names if row[name].strip()]
+def _unread(rest: Fields) -> list[Skipped]:
+    names = (name for name in rest if name in SPOKEN and isinstance(rest[name], str))
+    return [Skipped(f"texts in the field {name}") for name in names if rest[name].strip()]
 
 
 def _message(raw: Any) -> Fields:

@@ -3,7 +3,6 @@
 from slowwave_api.imports import fields
 from slowwave_api.imports.fields import Fields
 from slowwave_api.imports.items import RawMemory, Skipped
-from slowwave_worker.distil.constraints import is_constraint
 
 ENDED = ("invalid_at", "invalidat", "expired_at", "expiredat")
 LAST_WORDED = ("updated_at", "updatedat", *fields.TIME)
@@ -21,7 +20,6 @@ def read(position: str, memory: Fields) -> RawMemory | Skipped | None:
     labels = {label: memory[label] for label in KEPT_AS_METADATA if memory.get(label)}
     own = {
         "id": fields.identifier(memory, ("id", "uuid", "uuid_")),
-        "kind": "constraint" if is_constraint(str(memory[name])) else "fact",
         "text": memory[name],
         "metadata": labels | (memory.get("metadata") or {}) or None,
     }
