@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from slowwave import limits
-from slowwave.blocks import without_blocks
+from slowwave.blocks import BLOCK, without_blocks
 from slowwave.fields import Id, Importance, Label, Metadata, Text, Time, at_most, replace_surrogates
 from slowwave.markup import without_markup
 from slowwave.problems import SlowwaveError
@@ -166,7 +166,8 @@ class Message(BaseModel):
 
     def without_memory(self) -> Self | None:
         """The message as it was before memory was put into it. None if it is only memory."""
-        if without_blocks(text := self.text) == text:
+        texts = [p.text for p in self.content] if isinstance(self.content, list) else [self.content]
+        if not any(text and BLOCK.search(text) for text in texts):
             return self
         content: list[Part] | str
         if isinstance(self.content, list):

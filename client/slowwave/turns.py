@@ -28,10 +28,12 @@ class Said(NamedTuple):
 
 
 def turns_of(messages: Sequence[Message]) -> list[Said]:
-    spoken = filter(None, (m.without_memory() for m in messages if m.role not in PROMPT_ROLES))
-    own_calls, turns = _answered_with_memory(messages), list[Said]()
-    for message in spoken:
-        lines = message.lines
+    spoken = [(m, m.lines) for m in messages if m.role not in PROMPT_ROLES]
+    own_calls, turns = _answered_with_memory(spoken), list[Said]()
+    for sent, lines_sent in spoken:
+        if not (message := sent.without_memory()):
+            continue
+        lines = lines_sent if message is sent else message.lines
         own_calls |= {line.call_id for line in lines if OWN_TOOL.search(line.tool_name)} - {""}
         if _answers_own_tool(message, own_calls):
             continue
@@ -46,20 +48,20 @@ def role_of(message: Message) -> str:
     return "tool" if message.role == "function" else message.role
 
 
-def _answered_with_memory(messages: Sequence[Message]) -> set[str]:
+def _answered_with_memory(spoken: Sequence[tuple[Message, list[Line]]]) -> set[str]:
     """The calls of Slowwave's tools that go by other names, where a message holds nothing else.
 
     Any other message may be stored already, with its call, and must keep its content.
     """
     answered = {
         line.call_id or message.tool_call_id
-        for message in messages
-        for line in message.lines
+        for message, lines in spoken
+        for line in lines
         if line.kind != "call" and _is_only_memory(line)
     } - {""}
     if not answered:
         return answered
-    calls = ({line.call_id for line in m.lines} for m in messages if m.role == "assistant")
+    calls = ({line.call_id for line in lines} for m, lines in spoken if m.role == "assistant")
     return {id for ids in calls if ids <= answered for id in ids}
 
 

@@ -111,6 +111,8 @@ def test_only_the_answer_is_stored_of_a_reply_that_thinks_aloud(content, stored)
         user("", parts=[{"type": "text", "text": "Hello."}]),
         user({"type": "text", "text": "Hello."}),
         user(["Hello."]),
+        user("", text="Hello."),
+        user(None, message="Hello."),
         {"parts": [{"text": "Hello."}]},
         ("human", "Hello."),
     ],
@@ -119,6 +121,11 @@ def test_text_is_found_wherever_it_is_kept(message):
     assert read(message) == [("user", "Hello.")]
     [sent] = Chat([message]).including("", RECALLED)
     assert (Chat([sent]).query, read(sent), sent != message) == ("Hello.", read(message), True)
+
+
+def test_a_part_of_an_unknown_type_keeps_its_text_and_a_file_does_not():
+    parts = [{"type": "markdown", "content": "Hello."}, {"type": "image", "content": "iVBOR"}]
+    assert read(user(parts)) == [("user", "Hello.\n[image]")]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from slowwave.shapes.envelopes import is_pair, wrapper_key
+from slowwave.shapes.envelopes import TEXT_FIELDS, is_pair, wrapper_key
 from slowwave.shapes.objects import Fields, fields_of, is_object
 from slowwave.shapes.parts import TEXT_KEYS, is_text, kind_of
 
@@ -19,7 +19,8 @@ def content_path(message: Any) -> Path:
     fields = fields_of(message)
     if key := wrapper_key(fields):
         return (key, *content_path(fields[key]))
-    return ("parts" if fields.get("parts") else "content",)
+    texts = [name for name in TEXT_FIELDS if isinstance(fields.get(name), str)]
+    return (next(filter(fields.get, ["parts", "content", *texts]), "content"),)
 
 
 def value_at(node: Any, path: Path) -> Any:

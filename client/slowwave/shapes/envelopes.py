@@ -21,6 +21,7 @@ BOOKKEEPING = re.compile(
     r"|configuration_update|current_time_reminder|tool_search_output|program)"
 )
 PLACEHOLDER_IDS = ("", "__fake_id__")  # Vercel's AI SDK's, and the OpenAI Agents SDK's
+TEXT_FIELDS = ("text", "message")  # where some products keep what others call `content`
 OWN_FIELDS = ("id", "at", "undated", "importance")  # which a caller may add to any shape
 
 
@@ -114,7 +115,8 @@ def _prompt_parts(part: Fields) -> list[Any]:
 
 def _content_elsewhere(message: Fields) -> Any:
     transcript = fields_of(message.get("audio")).get("transcript")
-    return message.get("parts") or transcript
+    texts = (text for name in TEXT_FIELDS if isinstance(text := message.get(name), str))
+    return message.get("parts") or transcript or next(filter(None, texts), None)
 
 
 def call_fields(given: Any) -> Any:

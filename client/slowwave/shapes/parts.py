@@ -65,7 +65,7 @@ def part_fields(given: Any) -> Any:
         return as_sent | {"hidden": True}
     if tool := part.get("tool") if is_object(part.get("tool")) else _tool_use(kind, part):
         return as_sent | {"tool": tool}
-    if is_text(kind):
+    if is_text(kind) or (isinstance(first(part, *TEXT_KEYS), str) and not is_file(part)):
         return as_sent | {"text": _text(part)}
     return as_sent | ({"text": part["transcript"]} if part.get("transcript") else {})
 

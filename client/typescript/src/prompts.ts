@@ -14,6 +14,7 @@ const ROLES = new Map([
   ...["system", "developer"].map((name) => [name, "system"] as const),
   ...["tool", "function"].map((name) => [name, "tool"] as const),
 ]);
+const TEXT_FIELDS = ["text", "message"]; // where some products keep what others call `content`
 const TEXT_KEYS = ["text", "value", "content"];
 const TEXT_TYPE = /^((in|out)put_)?text(-plain)?$/;
 const FILE_TYPE = /image|audio|video|file|media|document|inline_?data/i;
@@ -90,7 +91,10 @@ function roleOf(message: object): string | undefined {
 }
 
 function contentKey(message: object): string {
-  return partsOf((message as Fields).parts).length ? "parts" : "content";
+  const fields = message as Fields;
+  if (partsOf(fields.parts).length) return "parts";
+  const hasText = (name: string) => fields[name] && typeof fields[name] === "string";
+  return (!fields.content && TEXT_FIELDS.find(hasText)) || "content";
 }
 
 function partsOf(content: unknown): Fields[] {
