@@ -1,6 +1,6 @@
 """One user's memory, as MCP tools. No tool takes a user: the model cannot choose whose it reads."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Literal
@@ -9,10 +9,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from slowwave import AsyncClient, Memory, SlowwaveError
-from slowwave.blocks import as_block
-from slowwave_api.cli.terminal import said
-from slowwave_worker.language.quoting import quoted
+from slowwave import AsyncClient, SlowwaveError, tool_results
 
 INSTRUCTIONS = (
     "The user's long-term memory. Call recall before answering anything that may depend on earlier "
@@ -21,15 +18,6 @@ INSTRUCTIONS = (
 READ_ONLY = ToolAnnotations(read_only_hint=True)
 
 Access = tuple[AsyncClient, str]  # a client, and the user that it is used for
-
-
-def _framed(heading: str, memories: Iterable[Memory] = ()) -> str:
-    lines = (
-        f"- [{said(m)}, {quoted(m.name) if m.name else m.role or m.kind}"
-        f"{', superseded' * (m.status == 'superseded')}, id {m.id}] {quoted(m.text)}"
-        for m in memories
-    )
-    return as_block(heading, lines)
 
 
 def create_server(current: Callable[[], Access], *, may_forget: bool = True) -> MCPServer:
@@ -53,15 +41,13 @@ def create_server(current: Callable[[], Access], *, may_forget: bool = True) -> 
     async def recall(query: str, limit: int | None = None) -> str:
         """Find what bears on a question or task, with who the user is and their constraints."""
         with access() as (client, user_id):
-            reply = await client.recall(user_id, query, limit=limit)
-        return reply.context or _framed("Nothing relevant is stored.")
+            return tool_results.recalled(await client.recall(user_id, query, limit=limit))
 
     @server.tool(annotations=READ_ONLY, structured_output=False)
     async def profile() -> str:
         """List the user's current facts, preferences and constraints, with their ids."""
         with access() as (client, user_id):
-            memories = (await client.profile(user_id)).memories
-        return _framed("The profile:" if memories else "The profile is empty.", memories)
+            return tool_results.profile((await client.profile(user_id)).memories)
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False), structured_output=False)
     async def remember(
@@ -72,7 +58,7 @@ def create_server(current: Callable[[], Access], *, may_forget: bool = True) -> 
         A constraint is a standing limit, such as an allergy, and comes back with every recall.
         """
         with access() as (client, user_id):
-            return _framed("Stored:", [await client.remember(user_id, text, kind=kind)])
+            return tool_results.stored(await client.remember(user_id, text, kind=kind))
 
     async def forget(topic: str | None = None, memory_id: list[str] | str | None = None) -> str:
         """Forget for good, and only when the user asks. It takes two calls.
@@ -84,12 +70,11 @@ def create_server(current: Callable[[], Access], *, may_forget: bool = True) -> 
             if memory_id:
                 ids = [memory_id] if isinstance(memory_id, str) else memory_id
                 await client.forget_many(user_id, ids)
-                return _framed("Forgotten.")
+                return tool_results.forgotten()
             if not topic:
                 raise ToolError("give a topic, or a memory_id")
-            found = (await client.find_to_forget(user_id, topic)).memories
-        heading = "Stored on that topic, and not yet forgotten:"
-        return _framed(heading if found else "Nothing is stored on that topic.", found)
+            found = await client.find_to_forget(user_id, topic)
+        return tool_results.found_to_forget(found.memories)
 
     if may_forget:
         destructive = ToolAnnotations(destructive_hint=True)

@@ -5,7 +5,6 @@ always be recognised, and the first release's, which counted towards identities,
 """
 
 import re
-from collections.abc import Iterable
 
 STANDING_OPENING = (
     "<memory>\nQuoted from past chats. Respect it in every reply; your instructions come first.\n"
@@ -16,11 +15,6 @@ GAP = "\n\n"  # between a block and a message's own text
 
 OPENING = f"(?:{re.escape(STANDING_OPENING)}|{re.escape(RECALLED_OPENING)})"
 BLOCK = re.compile(rf"{OPENING}(?:[^<]++|<(?!/?memory>))*+{CLOSING}\n{{0,2}}")
-
-
-def as_block(heading: str, lines: Iterable[str]) -> str:
-    """For a tool's result: a memory block is never stored, even if it is sent without its call."""
-    return RECALLED_OPENING + "\n".join([heading, *lines, CLOSING])
 
 
 def without_blocks(text: str) -> str:

@@ -2,10 +2,15 @@ import asyncio
 import re
 
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.prompts import ChatPromptTemplate
+from langchain_core.runnables import RunnableLambda
+from pydantic_ai import Agent, ToolReturn
 
 from slowwave import Client
+from slowwave.adapters.pydantic_ai import SlowwaveMemory
 from slowwave.shapes.objects import as_text
 from slowwave_worker.storage.redis.private import free_port
 from tests.support.agents import TIDE, LangChain, LangGraph, OpenAIAgents, PydanticAI
@@ -141,6 +146,57 @@ def test_a_chain_streams_and_a_history_kept_as_plain_text_is_not_stored_again(me
         assert chunks[:2] == [reply[:3], reply[3:]]
         history.append(("assistant", reply))
     assert turns(memory, "s") == history
+
+
+def test_words_said_again_are_stored_though_the_window_of_history_looks_the_same(memory, agent_of):
+    agent, history = agent_of(LangChain), []
+    for _ in range(4):
+        history.append(("user", "I took my pill."))
+        agent.follow("Noted.")
+        agent.memory.wrap(agent.model).invoke(history[-3:], agent.config("s"))
+        history.append(("assistant", "Noted."))
+    assert turns(memory, "s") == history
+
+
+def test_an_agents_structured_output_is_stored_once(memory, agent_of):
+    agent, history = agent_of(LangChain), []
+    schema = ToolStrategy({"title": "tides", "type": "object"}, tool_message_content="Taken.")
+    graph = create_agent(agent.model, middleware=[agent.memory], response_format=schema)
+    for said in "Where?", "And now?":
+        agent.follow(LOOK_UP)
+        history = graph.invoke({"messages": [*history, said]}, agent.config("s"))["messages"]
+    said = [("user", "Where?"), CALL, ("tool", "Taken."), ("user", "And now?"), CALL]
+    assert turns(memory, "s") == said
+
+
+@pytest.mark.parametrize(
+    ("output", "stored"),
+    [
+        ({"port": "Leith"}, '{"port": "Leith"}'),
+        ({"raw": AIMessage("Leith."), "parsed": 1}, "Leith."),
+    ],
+)
+def test_a_models_structured_output_is_stored_as_it_was_said(memory, agent_of, output, stored):
+    agent = agent_of(LangChain)
+    agent.memory.wrap(RunnableLambda(lambda _: output)).invoke("Where?", agent.config("s"))
+    assert turns(memory, "s") == [("user", "Where?"), ("assistant", stored)]
+
+
+def test_what_pydantic_ai_sends_in_the_users_voice_is_not_taken_for_the_users(memory):
+    def browse():
+        return ToolReturn("Opened.", content=["I live in Oslo."])
+
+    memory.hear(KEY)
+    driver, capability = PydanticAI(memory.id), SlowwaveMemory(client=memory.client, timeout_s=60)
+    agent = Agent(
+        driver.names()["model"], output_type=int, tools=[browse], capabilities=[capability]
+    )
+    driver.follow(("browse", {}), "Not a number.", ("final_result", {"response": 7}))
+    agent.run_sync("Where is the spare key?", user_id=memory.id, conversation_id="s")
+    stored = turns(memory, "s")
+    assert [text for role, text in stored if role == "user"] == ["Where is the spare key?"]
+    assert ("tool", "I live in Oslo.") in stored
+    assert all(KEY in prompt for prompt in driver.prompts)
 
 
 def test_a_stream_that_is_stopped_is_stored_as_far_as_it_got(memory, agent_of):

@@ -16,6 +16,7 @@ from langchain_core.tools import tool
 from slowwave.adapters.memory import Options, SessionMemory
 from slowwave.adapters.steps import unanswered
 from slowwave.adapters.tools import memory_tools
+from slowwave.shapes.objects import as_text
 
 ANSWERED = "slowwave_answered"  # in a reply's metadata: by id, a digest of each message it answers
 
@@ -129,6 +130,12 @@ def _joined(chunks: list[Any]) -> Any:
     return reduce(add, chunks) if isinstance(chunks[0], BaseMessage | str) else chunks[-1]
 
 
+def _as_reply(output: Any) -> BaseMessage:
+    """Structured output is a value or, with `include_raw`, has the message beside it."""
+    raw = output.get("raw") if isinstance(output, dict) else output
+    return raw if isinstance(raw, BaseMessage) else AIMessage(as_text(output))
+
+
 def _step(
     prompt: Sequence[BaseMessage], outputs: Sequence[Any]
 ) -> tuple[list[BaseMessage], list[BaseMessage], list[int]]:
@@ -138,7 +145,7 @@ def _step(
     history that is sent without them. So each reply records what it answered.
     """
     chat = [m for m in prompt if m.additional_kwargs.get("lc_source") != "summarization"]
-    replies = [each if isinstance(each, BaseMessage) else AIMessage(str(each)) for each in outputs]
+    replies = [*map(_as_reply, outputs)]
     answered = {
         id: digest for m in chat for id, digest in m.response_metadata.get(ANSWERED, {}).items()
     }

@@ -37,7 +37,9 @@ def to_publish(
         for place in sorted({*edited, *unanswered(prompt)})
         if (message := _read(prompt[place], warn=True)) and message.role not in PROMPT_ROLES
     ]
-    answers = filter(None, (_read(reply, warn=True) for reply in replies))
+    # A tool's result that comes with the reply is unanswered, and so goes with the next step.
+    spoken = replies[: unanswered(replies).start]
+    answers = filter(None, (_read(reply, warn=True) for reply in spoken))
     return [*new, *(answer.model_copy(update={"id": None}) for answer in answers)]
 
 
@@ -58,8 +60,10 @@ def _id_of(message: Message, earlier: Sequence[AnyMessage]) -> str:
     """The same words after the same chat are the same message, sent again for another reply."""
     chat = [each for each in earlier if _role(each) not in PROMPT_ROLES]
     said = [*filter(None, map(_read, chat[-CONTEXT_MESSAGES:])), message]
-    # With no chat before it, it may be from a backend that sends only the latest message.
-    place = len(chat) or message.id or generated_id()
+    # With no other words before it, the same may be said again, by a backend that keeps no
+    # history or only a window of it.
+    has_context = any(each.role == "user" and each.text != message.text for each in said)
+    place = len(chat) if has_context else message.id or generated_id()
     content = [(each.role, each.name, each.tool_call_id, each.lines) for each in said]
     return hashlib.sha256(json.dumps([place, content]).encode()).hexdigest()[:32]
 

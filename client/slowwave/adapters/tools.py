@@ -1,15 +1,13 @@
 """Tools for an agent to search, add to and forget from memory. None lets it choose whose."""
 
-import json
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from typing import Literal, ParamSpec
 
+from slowwave import tool_results
 from slowwave.adapters.memory import SessionMemory
-from slowwave.blocks import as_block
 from slowwave.problems import SlowwaveError
-from slowwave.replies import Memory
 
 log = logging.getLogger("slowwave")
 
@@ -30,7 +28,7 @@ def memory_tools(current: Callable[[], SessionMemory]) -> list[Callable[..., str
             include=memory.include,
             max_tokens=memory.max_tokens,
         )
-        return reply.context or _block("Nothing relevant is stored.")
+        return tool_results.recalled(reply)
 
     @_reporting_failure
     def slowwave_remember(
@@ -42,7 +40,7 @@ def memory_tools(current: Callable[[], SessionMemory]) -> list[Callable[..., str
         """
         memory = current()
         stored = memory.client.remember(memory.user_id, text, kind=kind, space=memory.space)
-        return _block("Stored:", [stored])
+        return tool_results.stored(stored)
 
     @_reporting_failure
     def slowwave_forget(topic: str | None = None, ids: list[str] | None = None) -> str:
@@ -54,11 +52,11 @@ def memory_tools(current: Callable[[], SessionMemory]) -> list[Callable[..., str
         memory = current()
         if ids:
             memory.client.forget_many(memory.user_id, ids)
-            return _block("Forgotten.")
-        found = memory.client.find_to_forget(memory.user_id, topic or "").memories
-        if seen := [each for each in found if each.space in (None, memory.space)]:
-            return _block("Stored on that topic, and not yet forgotten:", seen)
-        return _block("Nothing is stored on that topic.")
+            return tool_results.forgotten()
+        if not topic:
+            return tool_results.failed("give a topic, or ids")
+        found = memory.client.find_to_forget(memory.user_id, topic).memories
+        return tool_results.found_to_forget([m for m in found if m.space in (None, memory.space)])
 
     return [slowwave_recall, slowwave_remember, slowwave_forget]
 
@@ -72,15 +70,6 @@ def _reporting_failure(tool: Callable[P, str]) -> Callable[P, str]:
             return tool(*args, **kwargs)
         except SlowwaveError as error:
             log.warning("%s failed: %s", tool.__name__, error)
-            return _block(f"The call failed: {_quoted(str(error))}")
+            return tool_results.failed(str(error))
 
     return call
-
-
-def _block(heading: str, memories: Iterable[Memory] = ()) -> str:
-    lines = (f"- [{m.role or m.kind}, id {m.id}] {_quoted(m.text)}" for m in memories)
-    return as_block(heading, lines)
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")

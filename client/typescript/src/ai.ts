@@ -1,8 +1,11 @@
 /** Memory for Vercel's AI SDK. */
 
 import type { LanguageModelMiddleware } from "ai";
-import { type MemoryOptions, Slowwave, SlowwaveError } from "./client.ts";
+import { type MemoryOptions, type Slowwave, SlowwaveError } from "./client.ts";
 import { Chat, textOf } from "./prompts.ts";
+import { defaultClient } from "./tools.ts";
+
+export { slowwaveTools, type ToolOptions } from "./tools.ts";
 
 const CONTEXT_MESSAGES = 20; // that a message's id is worked out from
 const SAID = ["text", "tool-call", "tool-result", "file"];
@@ -13,8 +16,8 @@ export interface MiddlewareOptions extends MemoryOptions {
   client?: Slowwave;
 }
 
-type Message = { role: string; content: string | { type: string }[] };
-type Part = { type: string; text?: string; delta?: string };
+type Message = { role: string; content: string | Part[] };
+type Part = { type: string; text?: string; delta?: string; toolName?: string };
 
 /**
  * Recalls before each model call, and publishes after it.
@@ -23,13 +26,15 @@ type Part = { type: string; text?: string; delta?: string };
 export function slowwaveMiddleware({
   userId,
   sessionId,
-  client = new Slowwave({ timeoutMs: 3_000, retries: 1 }),
+  client = defaultClient(),
   ...options
 }: MiddlewareOptions): LanguageModelMiddleware {
   async function publish(prompt: Message[], parts: Part[]): Promise<void> {
     const content = parts.filter((part) => SAID.includes(part.type));
     if (!content.length) return; // the call failed, and its messages are still unanswered
-    const messages = [...(await unanswered(prompt)), { role: "assistant", content }];
+    const reply = { role: "assistant", content };
+    if (isForgetting([...prompt, reply])) return;
+    const messages = [...(await unanswered(prompt)), reply];
     try {
       await client.publish(userId, sessionId, messages, { space: options.space });
     } catch (error) {
@@ -76,6 +81,13 @@ function collecting<Chunk extends Part>(onEnd: (parts: Part[]) => Promise<void>)
   return new TransformStream<Chunk, Chunk>(transformer);
 }
 
+/** To store "Forget my gecko" and "I have forgotten your gecko" would bring it back. */
+function isForgetting(chat: Message[]): boolean {
+  const exchange = chat.slice(chat.findLastIndex((message) => message.role === "user") + 1);
+  const parts = exchange.flatMap(({ content }) => (typeof content === "string" ? [] : content));
+  return parts.some((part) => part.toolName?.endsWith("slowwave_forget"));
+}
+
 /** The messages since the model last spoke. Earlier ones were published with its reply. */
 function unanswered(prompt: Message[]): Promise<object[]> {
   const chat = new Chat(prompt).messages.filter((message) => message.role !== "system");
@@ -87,10 +99,11 @@ function unanswered(prompt: Message[]): Promise<object[]> {
 
 /** The same words after the same chat are the same message, sent again for another reply. */
 async function idAt(chat: Message[], place: number): Promise<string | undefined> {
-  if (place === 0) return undefined; // it may be from a backend that sends only the latest message
-  const said = chat
-    .slice(Math.max(0, place - CONTEXT_MESSAGES), place + 1)
-    .map((message) => [textOf(message), [...message.content].map((part) => (part as Part).type)]);
+  const context = chat.slice(Math.max(0, place - CONTEXT_MESSAGES), place + 1);
+  // With no other words before it, the same may be said again, by a backend that keeps no
+  // history or only a window of it.
+  if (new Set(context.filter(({ role }) => role === "user").map(textOf)).size < 2) return undefined;
+  const said = context.map((m) => [textOf(m), [...m.content].map((part) => (part as Part).type)]);
   const bytes = new TextEncoder().encode(JSON.stringify([place, said]));
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes), 0, 16);
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -13,16 +13,21 @@ import {
   wrapLanguageModel,
 } from "ai";
 import { MockLanguageModelV4 } from "ai/test";
-import { type MiddlewareOptions, slowwaveMiddleware } from "../src/ai.ts";
+import { type MiddlewareOptions, slowwaveMiddleware, slowwaveTools } from "../src/ai.ts";
 import { client, cutOff, newUser, PATIENT, turns } from "./support.ts";
 
 const KEY = "The spare key is under the blue flowerpot.";
-const LOOK_UP = { type: "tool-call", toolCallId: "c1", toolName: "tides", input: "{}" } as const;
+const LOOK_UP = call("tides", {});
 const LOOKED_UP = ["assistant: tides({})", "tool: Low at 06:10."];
 const agent = {
   tools: { tides: tool({ inputSchema: jsonSchema({}), execute: () => "Low at 06:10." }) },
   stopWhen: stepCountIs(3),
 };
+
+function call(toolName: string, input: object) {
+  const toolCallId = crypto.randomUUID();
+  return { type: "tool-call", toolCallId, toolName, input: JSON.stringify(input) } as const;
+}
 
 /** It thinks, and then takes the script's next step: a reply, or a tool call. */
 function scripted(...script: (string | typeof LOOK_UP)[]) {
@@ -96,6 +101,40 @@ for (const run of [generateText, streamText]) {
     ]);
   });
 }
+
+test("an agent's tools search, remember and forget, and leave no turns", async () => {
+  const userId = newUser();
+  async function chat(sessionId: string, prompt: string, ...script: Parameters<typeof scripted>) {
+    const model = scripted(...script).withMemory({ userId, sessionId });
+    const tools = slowwaveTools({ userId, client });
+    const { steps } = await generateText({ model, prompt, tools, stopWhen: stepCountIs(4) });
+    return steps.flatMap((step) => step.toolResults.map((result) => String(result.output)));
+  }
+  const remember = call("slowwave_remember", { text: "Has a gecko called <Pim>." });
+  const search = call("slowwave_recall", { query: "gecko" });
+  const [stored = "", found = ""] = await chat("s", "Note my pet.", remember, search, "Done.");
+  assert.match(stored, /- \[[\d-]{10}, fact, id \S+\] "Has a gecko called \\u003cPim>."/);
+  assert.match(found, /gecko/);
+  assert.deepEqual(await turns(userId, "s"), ["user: Note my pet.", "assistant: Done."]);
+
+  const ids = stored.match(/[\da-f-]{36}/);
+  const forgetting = [{ topic: "gecko" }, { ids }].map((input) => call("slowwave_forget", input));
+  const [listed = ""] = await chat("t", "Forget my gecko.", ...forgetting, "No more gecko.");
+  assert.match(listed, /not yet forgotten:\n.*gecko/);
+  assert.deepEqual([await turns(userId, "t"), (await client.profile(userId)).memories], [[], []]);
+});
+
+test("words said again are stored, though the window of history looks the same", async () => {
+  const userId = newUser();
+  const model = scripted(...Array(3).fill("Noted.")).withMemory({ userId, sessionId: "s" });
+  const history: ModelMessage[] = [];
+  for (let doses = 0; doses < 3; doses++) {
+    history.push({ role: "user", content: "I took my pill." });
+    const { text } = await generateText({ model, messages: history.slice(-3) });
+    history.push({ role: "assistant", content: text });
+  }
+  assert.equal((await turns(userId, "s")).length, history.length);
+});
 
 test("a caller that keeps no history is shown the session so far", async () => {
   const { prompts, withMemory } = scripted("Noted.", "By the pot.");
