@@ -4,28 +4,30 @@ import json
 import os
 import random
 import re
+import shlex
 import signal
 import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from uuid import uuid4
 
 import typer
-from redis import Redis, RedisError
+from redis import Redis
 
+from bench.drill_cluster import Cluster
 from slowwave import Client, Inbox, SlowwaveError
 from slowwave_worker.storage.redis.private import free_port
 from tests.support.files import MB, SmallDisk, files_holding, small_disk
 from tests.support.model import Raw, ScriptedModel, answer, item, turns_in
-from tests.support.processes import SLOWWAVE, Process, Served, eventually
-from tests.support.scaled import ADMIN_KEY, stores
+from tests.support.processes import Process, Served, eventually, insisting
+from tests.support.scaled import ADMIN_KEY, Node, procfile_role, stores
 
 BATCH = 10
 WITNESS = "witness"  # a user whose turns only make sure that a call is under way
@@ -43,8 +45,17 @@ class Outcome:
     wrong_owner: int = 0
     facts_missing: int = 0
     parked: int = 0
+    erased_returned: int = 0
+    replicas_differ: int = 0
     slowest_recovery_s: float = 0
     faults: Counter[str] = field(default_factory=Counter)
+    seen_on_the_cluster: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def has_failed(self) -> bool:
+        wrong = self.lost, self.duplicates, self.wrong_owner, self.facts_missing
+        wrong += self.erased_returned, self.replicas_differ
+        return any(wrong) or self.slowest_recovery_s > 60
 
 
 def _crates(request: Any, verb: str) -> list[Any]:
@@ -73,24 +84,27 @@ def _model_faults(model: ScriptedModel, lease_s: float) -> Faults:
     }
 
 
-def _restart(process: Process) -> None:
-    process.stop(signal.SIGKILL)
-    process.start()
+def _restart(*processes: Process, meanwhile: Callable[[], object] = lambda: None) -> None:
+    for process in processes:
+        process.stop(signal.SIGKILL)
+    meanwhile()
+    for process in processes:
+        process.start()
 
 
 def _kill_redis(url: str) -> None:
-    os.kill(_insisting(Redis.from_url(url).info)["process_id"], signal.SIGKILL)
+    os.kill(insisting(Redis.from_url(url).info)["process_id"], signal.SIGKILL)
 
 
 def _fill_redis(url: str) -> None:
     """Put Redis over its maxmemory for a while, with work in every state."""
     redis = Redis.from_url(url)
-    _insisting(partial(redis.config_set, "maxmemory", 1))
+    insisting(partial(redis.config_set, "maxmemory", 1))
     time.sleep(2)
-    _insisting(partial(redis.config_set, "maxmemory", 0))
+    insisting(partial(redis.config_set, "maxmemory", 0))
 
 
-def _kill_qdrant_before_a_commit(qdrant: Process, model: ScriptedModel, client: Client) -> None:
+def _kill_qdrant_before_a_commit(nodes: list[Node], model: ScriptedModel, client: Client) -> None:
     """Hold the model's answers until the store is dead, and let them meet that for a while."""
     usual, asked, dead = model.script, threading.Event(), threading.Event()
 
@@ -100,15 +114,17 @@ def _kill_qdrant_before_a_commit(qdrant: Process, model: ScriptedModel, client: 
         return answer(*_crates(request, "Owns"))
 
     model.script = held
-    _insisting(
+    insisting(
         partial(client.publish, WITNESS, uuid4().hex, {"role": "user", "content": "A barge came."})
     )
-    _insisting(lambda: client.flush(timeout_s=0.2) and asked.is_set())
-    qdrant.stop(signal.SIGKILL)
-    dead.set()
-    model.script = usual
-    time.sleep(2)
-    qdrant.start()
+    insisting(lambda: client.flush(timeout_s=0.2) and asked.is_set())
+
+    def answer_now() -> None:
+        dead.set()
+        model.script = usual
+        time.sleep(2)
+
+    _restart(*nodes, meanwhile=answer_now)
 
 
 def _fill_disk(disk: SmallDisk, client: Client) -> None:
@@ -129,16 +145,14 @@ def _fill_disk(disk: SmallDisk, client: Client) -> None:
 def _erase_a_user(client: Client, files: Path) -> None:
     """Its words must leave `files`, with work under way and nothing restarted."""
     word = f"zabaglione{uuid4().hex}"
-    _insisting(partial(client.publish, "erased", "s", [{"role": "user", "content": word}]))
-    _insisting(lambda: client.memories("erased").memories)
-    _insisting(partial(client.erase, "erased"))
+    insisting(partial(client.publish, "erased", "s", [{"role": "user", "content": word}]))
+    insisting(lambda: client.memories("erased").memories)
+    insisting(partial(client.erase, "erased"))
     eventually(lambda: not files_holding(files, word), 60)
 
 
 @contextmanager
-def _embedded(
-    folder: Path, environment: dict[str, str], _: ScriptedModel
-) -> Iterator[tuple[Client, str, Faults]]:
+def _embedded(folder: Path, environment: dict[str, str]) -> Iterator[tuple[Client, str, Faults]]:
     with (
         small_disk(folder / "disk", DISK_BYTES) as disk,
         Served(disk.folder / "data", environment, disk.slowwave) as served,
@@ -155,13 +169,17 @@ def _embedded(
 
 @contextmanager
 def _scaled(
-    folder: Path, environment: dict[str, str], model: ScriptedModel
+    folder: Path,
+    environment: dict[str, str],
+    model: ScriptedModel,
+    nodes: Sequence[Node],
+    outcome: Outcome,
 ) -> Iterator[tuple[Client, str, Faults]]:
     with ExitStack() as stack:
-        running, port = stack.enter_context(stores(folder)), free_port()
+        running, port = stack.enter_context(stores(folder, nodes)), free_port()
         environment = environment | running.environment | {"PORT": str(port)}
         web, worker, other, beat = (
-            stack.enter_context(Process([SLOWWAVE, role], environment, folder / f"{role}.log"))
+            stack.enter_context(procfile_role(role, environment, folder / f"{role}.log"))
             for role in ("web", "worker", "worker", "beat")
         )
         web.wait_for(f"http://127.0.0.1:{port}/readyz")
@@ -173,32 +191,24 @@ def _scaled(
 
         client = Client(f"http://127.0.0.1:{port}", ADMIN_KEY)
         faults = {
-            "kill Qdrant between an answer and its commit": partial(
-                _kill_qdrant_before_a_commit, running.qdrant, model, client
-            ),
             "kill a worker": partial(_restart, worker),
             "kill beat": partial(_restart, beat),
             "kill the API": partial(_restart, web),
-            "kill Qdrant": partial(_restart, running.qdrant),
             "kill Redis": partial(_kill_redis, running.redis.url),
             "pause a worker past its lease": pause,
             "erase a user": partial(_erase_a_user, client, folder / "redis"),
         }
-        yield client, running.redis.url, faults
-
-
-def _insisting(call: Callable[[], Any]) -> Any:
-    """Try until it is taken, as a careful backend would."""
-
-    def attempt() -> Any:
-        try:
-            return call()
-        except (RedisError, SlowwaveError) as error:
-            if getattr(error, "status", None) not in (None, 429, 503):
-                raise
-        return None
-
-    return eventually(attempt, 180)
+        if running.nodes:  # a server that was found running is left running
+            faults["kill Qdrant"] = partial(_restart, *running.nodes)
+            faults["kill Qdrant between an answer and its commit"] = partial(
+                _kill_qdrant_before_a_commit, running.nodes, model, client
+            )
+        cluster = Cluster(running.nodes, client.url) if len(running.nodes) > 1 else None
+        yield client, running.redis.url, faults | (cluster.faults() if cluster else {})
+        if cluster:
+            outcome.replicas_differ = cluster.points_that_differ()
+            outcome.erased_returned = cluster.erased_returned
+            outcome.seen_on_the_cluster = cluster.seen
 
 
 def _turn(user: str, number: int) -> dict[str, str]:
@@ -231,16 +241,19 @@ def drill(
     rounds: int,
     lease_s: float,
     seed: int = 0,
+    nodes: Sequence[Node] = (),
 ) -> Outcome:
     """Each round has every fault once, in a random order, each while work is under way."""
     chance, outcome, sent = random.Random(seed), Outcome(), dict[str, str]()
     timing = {"SLOWWAVE_LEASE_S": str(lease_s), "SLOWWAVE_LLM_TIMEOUT_S": str(lease_s + 1)}
     timing["SLOWWAVE_ERASE_WITHIN_S"] = str(ERASE_WITHIN_S)
-    with (
-        ScriptedModel() as model,
-        (_scaled if scaled else _embedded)(folder, model.environment | timing, model) as system,
-    ):
-        client, redis_url, faults = system
+    with ScriptedModel() as model, ExitStack() as stack:
+        environment = model.environment | timing
+        client, redis_url, faults = stack.enter_context(
+            _scaled(folder, environment, model, nodes, outcome)
+            if scaled
+            else _embedded(folder, environment)
+        )
         model.script = partial(_distil, random.Random(seed))
         faults |= _model_faults(model, lease_s) | {"fill Redis": partial(_fill_redis, redis_url)}
         plan = [name for _ in range(rounds) for name in chance.sample(sorted(faults), len(faults))]
@@ -251,17 +264,17 @@ def drill(
                 user, session = f"user-{batch % users}", f"session-{batch // users // 2}"
                 messages = [_turn(user, n) for n in range(batch * BATCH, (batch + 1) * BATCH)]
                 for _ in range(1 + (chance.random() < 0.2)):
-                    _insisting(partial(chance.choice(publishers).publish, user, session, messages))
+                    insisting(partial(chance.choice(publishers).publish, user, session, messages))
                 sent |= {message["id"]: user for message in messages}
                 if batch == mine[len(mine) * 3 // 4]:
-                    _insisting(partial(client.flush, timeout_s=chance.uniform(0, 0.3)))
+                    insisting(partial(client.flush, timeout_s=chance.uniform(0, 0.3)))
                     start = time.monotonic()
                     faults[name]()
             # Recovered means that every turn so far can be recalled, not just that something moved.
-            _insisting(lambda: (status := client.status()).unindexed + status.inbox == 0)
+            insisting(lambda: (status := client.status()).unindexed + status.inbox == 0)
             outcome.slowest_recovery_s = max(outcome.slowest_recovery_s, time.monotonic() - start)
             outcome.faults[name] += 1
-        _insisting(
+        insisting(
             lambda: client.replay() and (f := client.flush(timeout_s=20)).done and not f.parked
         )
         client.erase(WITNESS)
@@ -269,23 +282,50 @@ def drill(
     return outcome
 
 
-def main(turns: int = 20_000, users: int = 200, rounds: int = 2, seed: int = 0) -> None:
-    """Half of the turns go to separate processes, and half to the embedded server."""
-    failed = False
-    for scaled in (True, False):
+def _nodes(urls: Sequence[str], start: str, folder: Path) -> Iterator[Node]:
+    for number, url in enumerate(urls):
+        (own := folder / f"node-{number}").mkdir()
+        command = [word.format(number=number, folder=own) for word in shlex.split(start)]
+        yield Node(url, command, own.with_suffix(".log"))
+
+
+def main(
+    turns: int = 20_000,
+    users: int = 200,
+    rounds: int = 2,
+    seed: int = 0,
+    node: Annotated[
+        list[str] | None, typer.Option(help="The URL of a Qdrant node. Repeat it for a cluster.")
+    ] = None,
+    start_node: Annotated[
+        str,
+        typer.Option(
+            help="A command that runs node {number}, from 0, on the data in {folder}. "
+            "Signals go to its process, so a script must `exec` the server."
+        ),
+    ] = "",
+) -> None:
+    """Half of the turns go to separate processes, and half to the embedded server.
+
+    With --node, all go to separate processes, on those nodes.
+    """
+    if bool(node) != bool(start_node):
+        raise typer.BadParameter("--node and --start-node go together")
+    failed, set_ups = False, ["scaled"] if node else ["scaled", "embedded"]
+    for set_up in set_ups:
         with tempfile.TemporaryDirectory() as folder:
             outcome = drill(
                 Path(folder),
-                scaled=scaled,
-                turns=turns // 2,
+                scaled=set_up == "scaled",
+                turns=turns // len(set_ups),
                 users=users,
                 rounds=rounds,
                 lease_s=15,
                 seed=seed,
+                nodes=list(_nodes(node or (), start_node, Path(folder))),
             )
-        print("scaled" if scaled else "embedded", outcome, flush=True)
-        wrong = outcome.lost + outcome.duplicates + outcome.wrong_owner + outcome.facts_missing
-        failed |= wrong > 0 or outcome.slowest_recovery_s > 60
+        print(set_up, outcome, flush=True)
+        failed |= outcome.has_failed
     raise typer.Exit(failed)
 
 

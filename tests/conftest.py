@@ -5,7 +5,7 @@ import pytest
 
 from slowwave_worker.logs import configure_logging
 from tests.support.model import ScriptedModel
-from tests.support.stack import running
+from tests.support.stack import shared
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, max_examples=80, deadline=None, database=None
@@ -16,7 +16,7 @@ configure_logging("error")
 
 @pytest.fixture(scope="session")
 def rules_stack(tmp_path_factory):
-    with running(tmp_path_factory.mktemp("rules")) as stack:
+    with shared(tmp_path_factory.mktemp("rules")) as stack:
         yield stack
 
 
@@ -28,7 +28,7 @@ def scripted():
 
 @pytest.fixture(scope="session")
 def llm_stack(tmp_path_factory, scripted):
-    with running(tmp_path_factory.mktemp("llm"), **scripted.environment) as stack:
+    with shared(tmp_path_factory.mktemp("llm"), **scripted.environment) as stack:
         yield stack
 
 

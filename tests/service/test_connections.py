@@ -151,6 +151,12 @@ def test_qdrants_port_follows_its_url(url, reached):
         assert client._client.rest_uri == reached
 
 
+@pytest.mark.parametrize("url", ["ftp://localhost", "http://localhost:1,", "http://localhost:x"])
+def test_a_bad_qdrant_url_is_named(url):
+    with pytest.raises(Misconfigured, match="QDRANT_URL"):
+        qdrant_client(settings_from(QDRANT_URL=url))
+
+
 @pytest.mark.parametrize("headers", [(), [("retry-after", "1")]])
 def test_a_rate_limited_qdrant_is_waited_for(model, headers):
     model.script = lambda _: Raw(429, {"status": {"error": "slow down"}}, headers)

@@ -15,7 +15,7 @@ from bench.drill import drill
 from slowwave import Client, Inbox, SlowwaveError
 from slowwave_worker.storage.redis.private import free_port
 from tests.support.processes import BIN, SLOWWAVE, Process, Served, clean_environment, eventually
-from tests.support.scaled import ADMIN_KEY, ROOT, stores
+from tests.support.scaled import ADMIN_KEY, HAS_SERVER, ROOT, stores
 
 OBOE = [{"role": "user", "content": "I play the oboe."}]
 
@@ -108,8 +108,10 @@ def test_a_store_moves_between_embedded_and_scaled(scaled, memory):
     assert b"".join(scaled.client.export(memory.id)).decode() == memory.everything()
 
 
+@pytest.mark.skipif(HAS_SERVER, reason="the server is not the tests' to kill")
 def test_publishing_goes_on_without_qdrant(scaled):
-    scaled.qdrant.stop(signal.SIGKILL)
+    [qdrant] = scaled.nodes
+    qdrant.stop(signal.SIGKILL)
     try:
         assert scaled.client.publish("patient", "s", OBOE).accepted
         with pytest.raises(SlowwaveError, match="qdrant") as failure:
@@ -119,7 +121,7 @@ def test_publishing_goes_on_without_qdrant(scaled):
             503,
         )
     finally:
-        scaled.qdrant.start().wait_for(scaled.qdrant.url)
+        qdrant.start().wait_until_ready()
     assert scaled.client.flush(timeout_s=60).done
     assert scaled.client.profile("patient").memories
 

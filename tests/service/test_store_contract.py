@@ -1,6 +1,5 @@
 """What the store needs of Qdrant: on Edge, over REST, and on a server if QDRANT_URL is set."""
 
-import os
 from contextlib import ExitStack, closing
 from datetime import date
 from uuid import uuid4
@@ -15,19 +14,19 @@ from slowwave_worker.domain.record import tombstone_of
 from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.storage.connections import qdrant_client
+from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.qdrant.repository import Changes, Repository
 from slowwave_worker.storage.search import LIVE, Days, Search
 from slowwave_worker.storage.setup import every_owner
 from tests.rules.builders import POLICY, day, record
-from tests.support.scaled import qdrant_stand_in
+from tests.support.scaled import HAS_SERVER, SERVER, qdrant_stand_in
 from tests.support.stack import settings_from
 
-SERVER = {name: value for name, value in os.environ.items() if name.startswith("QDRANT_")}
 ENCODER = make_encoder(settings_from())
 ON_A_SERVER = pytest.param(
-    "server", marks=pytest.mark.skipif("QDRANT_URL" not in SERVER, reason="no QDRANT_URL")
+    "server", marks=pytest.mark.skipif(not HAS_SERVER, reason="no QDRANT_URL")
 )
 
 
@@ -37,10 +36,14 @@ def collection(request, tmp_path_factory):
     with ExitStack() as stack:
         where = SERVER
         if request.param == "rest":
-            where = {"QDRANT_URL": stack.enter_context(qdrant_stand_in(folder)).url}
+            stand_in = stack.enter_context(qdrant_stand_in(folder))
+            stand_in.wait_until_ready()
+            where = {"QDRANT_URL": stand_in.url}
         is_edge = request.param == "edge"
         client = closing(EdgeClient(folder)) if is_edge else qdrant_client(settings_from(**where))
-        collection = Collection(stack.enter_context(client), f"contract-{uuid4().hex}")
+        client, name = stack.enter_context(client), f"contract-{uuid4().hex}"
+        shards = CollectionAlias(client, name).shards_for_a_new_collection()
+        collection = Collection(client, name, shards)
         collection.create(ENCODER.dimensions)
         stack.callback(collection.drop)
         yield collection
@@ -189,7 +192,8 @@ def test_many_updates_keep_their_vectors_and_revive_nothing(mine):
     assert (len(mine.search("bird")), list(mine.search("heron", "keywords"))) == (2, [kept.id])
 
 
-def test_a_server_is_sent_a_commits_updates_in_one_operation(collection, mine, monkeypatch):
+def test_a_server_is_sent_a_commits_updates_in_one_operation(mine, monkeypatch):
+    collection = mine.stored._collection
     if isinstance(collection._client, EdgeClient):
         pytest.skip("Edge does not sync for each operation")
     turns, operations, write = mine.write(*["ok"] * 240), [], collection._write

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from slowwave.requests import Sweep
 from slowwave_worker.errors import Unavailable
-from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.qdrant.repository import Changes, Repository
 from tests.support.model import answer, item
 from tests.support.processes import eventually
 
@@ -133,3 +134,35 @@ def test_a_late_write_does_not_bring_back_an_erased_user(memory, monkeypatch):
     memory.client.erase(memory.id)
     stall.finish()
     assert eventually(lambda: not memory.stored() and not memory.client.users(memory.id).users)
+
+
+def test_the_sweep_erases_a_write_that_reached_the_store_after_its_users_erasure(memory):
+    """As when a frozen node thaws: nobody is left waiting for the write, to take it back."""
+    services = memory.stack.services
+    memory.hear("The heron is back.")
+    stored = services.store.of(memory.owner.key)
+    [turn] = stored.turns()
+    with services.store.writing(memory.owner.key) as work:
+        fence = work.lease.fence
+    memory.client.erase(memory.id)
+    memory.hear("An egret came.")
+    stored.apply(
+        Changes(written=[(turn, services.encoder.passages([turn.text])[turn.text])]), fence
+    )
+    assert len(memory.stored("turn")) == 2
+    services.sweeper.sweep(None, Sweep())
+    assert memory.only("turn").text == "An egret came."
+
+
+def test_a_turn_whose_write_failed_is_written_again_even_if_it_can_be_read(memory, monkeypatch):
+    apply, writes = Repository.apply, []
+
+    def reaching_one_replica(stored, changes, fence):
+        apply(stored, changes, fence)
+        writes.extend(record.text for record, _ in changes.written if record.kind == "turn")
+        if len(writes) == 1:
+            raise Unavailable("qdrant")
+
+    monkeypatch.setattr(Repository, "apply", reaching_one_replica)
+    memory.hear("The heron is back.")
+    assert writes == [memory.only("turn").text] * 2

@@ -8,7 +8,13 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
+from redis import RedisError
+
+from slowwave import SlowwaveError
+from slowwave_worker.errors import Unavailable
+from slowwave_worker.settings import Settings
 from slowwave_worker.storage.redis.private import free_port
 
 BIN = Path(sys.executable).parent
@@ -22,6 +28,11 @@ def clean_environment(**extra):
     return kept | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | extra
 
 
+def settings_in(environment):
+    with mock.patch.dict(os.environ, clean_environment(**environment), clear=True):
+        return Settings()
+
+
 def eventually(condition, timeout_s=30):
     """The first true value of `condition`."""
     give_up = time.monotonic() + timeout_s
@@ -30,6 +41,20 @@ def eventually(condition, timeout_s=30):
             raise TimeoutError(f"still {value!r} after {timeout_s} s")
         time.sleep(0.02)
     return value
+
+
+def insisting(call):
+    """Try until it is taken, as a careful backend would."""
+
+    def attempt():
+        try:
+            return call()
+        except (RedisError, SlowwaveError, Unavailable) as error:
+            if getattr(error, "status", None) not in (None, 429, 503):
+                raise
+        return None
+
+    return eventually(attempt, 180)
 
 
 def answers(url):

@@ -37,6 +37,14 @@ def create_app(folder):
     async def info():
         return {"title": "stand-in", "version": "1.19.0"}
 
+    @app.get("/readyz")
+    async def ready():
+        return "all shards are ready"
+
+    @app.get("/cluster")
+    async def cluster():
+        return _ok({"status": "disabled"})
+
     @app.get("/collections/{name}/exists")
     async def exists(name: str):
         return _ok({"exists": edge.collection_exists(name)})

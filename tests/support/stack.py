@@ -1,8 +1,7 @@
 """The embedded server in the tests' own process, with a clock that can be moved."""
 
 import json
-import os
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from unittest import mock
@@ -12,11 +11,14 @@ import httpx2
 
 from slowwave import Client
 from slowwave_api import server
+from slowwave_worker import bootstrap
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.policy import Policy
-from slowwave_worker.settings import Settings
+from slowwave_worker.storage.connections import qdrant_client
+from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.redis.job_queue import Claimed
-from tests.support.processes import clean_environment
+from tests.support.processes import settings_in
+from tests.support.scaled import HAS_SERVER, own_collections
 
 QUICK = {
     "SLOWWAVE_RETRY_S": "0.02",
@@ -44,8 +46,7 @@ class Clock:
 
 
 def settings_from(**environment):
-    with mock.patch.dict(os.environ, clean_environment(**QUICK | environment), clear=True):
-        return Settings()
+    return settings_in(QUICK | environment)
 
 
 class Stack:
@@ -70,6 +71,21 @@ def running(data, **environment):
     clock = Clock()
     with server.embedded(data, settings_from(**environment), clock=clock) as started:
         yield Stack(started, data, clock)
+
+
+@contextmanager
+def shared(data, **environment):
+    """A stack for many tests. Its records are kept on the server at QDRANT_URL, if that is set."""
+    with ExitStack() as stack, ExitStack() as while_starting:
+        if HAS_SERVER:
+            settings = settings_in(stack.enter_context(own_collections()))
+            client = stack.enter_context(qdrant_client(settings))
+            alias = CollectionAlias(client, settings.collection)
+            in_place_of_edge = mock.patch.object(bootstrap, "CollectionAlias", return_value=alias)
+            while_starting.enter_context(in_place_of_edge)
+        started = stack.enter_context(running(data, **environment))
+        while_starting.close()
+        yield started
 
 
 class User:

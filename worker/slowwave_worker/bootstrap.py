@@ -205,7 +205,7 @@ def _store(
     )  # fmt: skip
     migration = Migration(redis.database, alias, queues, settings)
     setup = Setup(redis.database, redis.leases, redis.users, alias, migration, encoder)
-    return Store(setup, redis.leases, redis.users, redis.flags, redis.changes, encoder, settings)
+    return Store(setup, redis.leases, redis.users, redis.erasures, redis.changes, encoder, settings)
 
 
 @contextmanager

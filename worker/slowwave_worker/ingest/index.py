@@ -145,6 +145,7 @@ class Indexer:
                 work.put(*new)
                 work.commit()
                 if repeats:
+                    work.write_again([turn for turn in indexed if turn.id in repeats])
                     latest = work.stored.get_stored(turn.id for turn in repeats.values())
                     self.sessions.replace_in_buffers(
                         {id: latest.get(turn.id, turn) for id, turn in repeats.items()}

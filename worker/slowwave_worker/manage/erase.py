@@ -18,7 +18,7 @@ from slowwave_worker.manage.forget import Forgetter
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.redis.database import Transaction
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
-from slowwave_worker.storage.redis.flags import ERASURE_MEMORY_S, Flags
+from slowwave_worker.storage.redis.flags import Flags
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.parking import Parked, Parking
 from slowwave_worker.storage.redis.reconcile_queue import ReconcileQueue
@@ -67,8 +67,7 @@ class Eraser:
             parked=sum(each.turns for each in parked),
         )
         with work.lease.transaction() as transaction:
-            fence = self.flags.erasure_fence(owner.key)
-            fence.set_in(transaction, work.lease.token, ERASURE_MEMORY_S)
+            self.store.erasures.add(transaction, owner.key, work.lease.fence)
             self.flags.note_retraction(transaction, owner.key)
             self.sessions.erase(transaction, owner)
             self._dequeue(transaction, owner.key, queued)

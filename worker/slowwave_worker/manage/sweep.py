@@ -69,6 +69,10 @@ class Sweeper:
         else:
             owner_keys = self.store.owner_keys_due(tenant, now)
 
+        if tenant is None and (late := self.store.erase_late_writes()):
+            log.warning("late_writes_erased", users=late)
+            self.flags.needs_compaction.set("erasure")
+
         counts, listed = Counter[str](), list[SweepChange]()
         for owner_key in owner_keys:
             try:

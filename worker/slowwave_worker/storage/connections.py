@@ -11,9 +11,10 @@ from redis.retry import Retry
 
 from slowwave_worker.errors import Misconfigured
 from slowwave_worker.settings import Settings
+from slowwave_worker.storage.qdrant.nodes import Nodes
 from slowwave_worker.storage.redis.database import Database
 
-HTTPS_PORT, QDRANT_PORT = 443, 6333
+PORTS = {"https": 443, "http": 6333}
 
 
 def _required(value: str | None, name: str) -> str:
@@ -41,15 +42,27 @@ def redis_database(settings: Settings) -> AbstractContextManager[Database]:
     return closing(Database(Redis.from_pool(pool)))
 
 
+def _with_port(url: str) -> str:
+    parts = urlsplit(url if "//" in url else f"http://{url}")
+    if parts.scheme not in PORTS or not parts.hostname:
+        raise ValueError("each must be like http://HOST:6333, with commas between them")
+    port = "" if parts.port else f":{PORTS[parts.scheme]}"
+    return parts._replace(netloc=parts.netloc + port).geturl()
+
+
 def qdrant_client(settings: Settings) -> AbstractContextManager[QdrantClient]:
-    url = _required(settings.qdrant_url, "QDRANT_URL")
+    try:
+        listed = _required(settings.qdrant_url, "QDRANT_URL").split(",")
+        urls = [_with_port(url.strip()) for url in listed]
+    except ValueError as error:
+        raise Misconfigured(f"QDRANT_URL: {error}") from None
     client = QdrantClient(
-        url=url,
-        port=HTTPS_PORT if urlsplit(url).scheme == "https" else QDRANT_PORT,  # if the URL has none
+        url=urls[0],
         api_key=settings.qdrant_api_key.get_secret_value() if settings.qdrant_api_key else None,
         timeout=settings.store_timeout_s,
         check_compatibility=False,
         cloud_inference=True,  # vectors are always given, so the client need not look for documents
         pool_size=64,
     )
+    client.http.client.add_middleware(Nodes(urls))
     return closing(client)

@@ -6,6 +6,7 @@ from slowwave_worker.errors import Misconfigured, Unavailable
 from slowwave_worker.settings import Settings
 from slowwave_worker.storage.connections import qdrant_client, redis_database
 from slowwave_worker.storage.folder import disk_under
+from slowwave_worker.storage.qdrant import cluster
 from slowwave_worker.storage.qdrant.alias import CollectionAlias
 from slowwave_worker.storage.qdrant.collection import translating_errors
 from slowwave_worker.storage.redis import stamp
@@ -13,6 +14,7 @@ from slowwave_worker.storage.redis.database import Database
 from slowwave_worker.storage.redis.metrics import Metrics
 
 OLDEST_QDRANT = (1, 19)
+SPREAD_AGAIN = "stop Slowwave and run `slowwave compact`, which spreads it over the nodes."
 
 
 def check_redis(settings: Settings) -> str:
@@ -56,8 +58,22 @@ def check_qdrant(settings: Settings) -> str:
             ) from None
         if tuple(int(number) for number in version.split(".")[:2]) < OLDEST_QDRANT:
             raise Misconfigured(f"{version} has no per-user IDF: upgrade to 1.19 or later")
-        CollectionAlias(client, settings.collection).read()
-    return version
+        alias = CollectionAlias(client, settings.collection)
+        layout, peers = alias.read(), len(translating_errors(cluster.peers_of, client))
+        if not (layout and peers):
+            return version
+        if not layout.shards:
+            raise Misconfigured(f"the store was made before the cluster: {SPREAD_AGAIN}")
+        replicas = min(
+            translating_errors(cluster.fewest_active_replicas, client, name)
+            for name in (settings.collection, alias.collection(layout).name)
+        )
+    if replicas < min(peers, cluster.REPLICAS):
+        raise Misconfigured(
+            f"a shard has {replicas} of {cluster.REPLICAS} replicas active. Start any node that is "
+            f"down, and it catches up. If nodes were added or lost for good, {SPREAD_AGAIN}"
+        )
+    return f"{version}, {peers} nodes, {layout.shards} shards, {replicas} replicas of each"
 
 
 def check_disk(data: Path) -> str:

@@ -52,14 +52,16 @@ class Setup:
                 "too). Run `slowwave reindex` to embed everything again, or set the old one. No "
                 "turn is lost."
             )
-        return self.alias.collection(layout.generation)
+        return self.alias.collection(layout)
 
     def _prepare(self, lease: Lease) -> Layout:
         if layout := self.migration.run(lease):
             return layout
-        encoder = self.encoder
-        layout = Layout(FORMAT, encoder.embedder.name, encoder.identity, encoder.dimensions)
-        self.alias.collection(layout.generation).create(layout.dimensions)
+        encoder, shards = self.encoder, self.alias.shards_for_a_new_collection()
+        layout = Layout(
+            FORMAT, encoder.embedder.name, encoder.identity, encoder.dimensions, shards=shards
+        )
+        self.alias.collection(layout).create(layout.dimensions)
         self.alias.write(layout)
         return layout
 
@@ -67,7 +69,7 @@ class Setup:
         """A Redis without the stamp is new, or was replaced, so its index of users is built."""
         if stamp.read(self.database) == _stamp_for(layout):
             return
-        owners = every_owner(self.alias.collection(layout.generation))
+        owners = every_owner(self.alias.collection(layout))
         for batch in batched(owners, USERS_PER_WRITE):
             with self.database.transaction() as transaction:
                 self.users.add(transaction, batch)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from slowwave_worker.batching import batched
 from slowwave_worker.domain.owner import Owner, tenant_of
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.scope import Scope
@@ -17,12 +18,15 @@ from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.filters import all_of, between
 from slowwave_worker.storage.qdrant.rebuild import Progress
 from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.qdrant.scoping import belonging_to
 from slowwave_worker.storage.redis.changes import ChangeFeed
-from slowwave_worker.storage.redis.flags import Flags
+from slowwave_worker.storage.redis.erasures import Erasures
 from slowwave_worker.storage.redis.leases import Lease, Leases
 from slowwave_worker.storage.redis.users import UserIndex
 from slowwave_worker.storage.setup import Setup, every_owner
 from slowwave_worker.storage.unit_of_work import UnitOfWork
+
+ERASURES_PER_READ = 100
 
 
 @dataclass
@@ -32,7 +36,7 @@ class Store:
     setup: Setup
     leases: Leases
     users: UserIndex
-    flags: Flags
+    erasures: Erasures
     feed: ChangeFeed
     encoder: Encoder
     policy: Policy
@@ -52,11 +56,11 @@ class Store:
     @contextmanager
     def writing(self, owner_key: str, job: Lease | None = None) -> Iterator[UnitOfWork]:
         """Hold the owner's write lease. An edit revokes a `job`'s lease under this same lease."""
-        stored, erasure = self.of(owner_key), self.flags.erasure_fence(owner_key)
+        stored = self.of(owner_key)
         with self.leases.for_writing(owner_key) as lease:
             if job:
                 job.check()
-            yield UnitOfWork(stored, lease, self.encoder, self.users, self.feed, erasure)
+            yield UnitOfWork(stored, lease, self.encoder, self.users, self.feed, self.erasures)
 
     def owner_keys_of(self, ids: Sequence[str]) -> dict[str, str]:
         """Whose each existing point is."""
@@ -74,6 +78,19 @@ class Store:
         due = self._collection.scroll(all_of(between("due", high=now.timestamp())), ["partition"])
         owner_keys = {points.owner_key_of(point.payload) for point in due}
         return [key for key in owner_keys if tenant in (None, tenant_of(key))]
+
+    def erase_late_writes(self) -> int:
+        """Those that came after their owner's erasure. Returns for how many owners."""
+        erased_at, late = self.erasures.fences(), set[str]()
+        for owner_keys in batched(erased_at, ERASURES_PER_READ):
+            older = between("fence", high=max(erased_at[key] for key in owner_keys))
+            chosen = all_of(belonging_to(owner_keys), older)
+            for point in self._collection.scroll(chosen, ["partition", "fence"]):
+                if point.payload["fence"] < erased_at[key := points.owner_key_of(point.payload)]:
+                    late.add(key)
+        for key in late:
+            self.of(key).erase(before=erased_at[key])
+        return len(late)
 
     def owners(self, tenant: str | None) -> list[Owner]:
         collection = self._collection

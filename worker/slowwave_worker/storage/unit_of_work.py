@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 from slowwave_worker.domain.changes import changes_between
 from slowwave_worker.domain.record import Record, Stored, Tombstone, only, tombstone_of
 from slowwave_worker.domain.statement import Statement
+from slowwave_worker.domain.turn import Turn
 from slowwave_worker.domain.user_summary import UserSummary
 from slowwave_worker.encoders.encoder import Encoder, Passage
 from slowwave_worker.errors import NO_SUCH_MEMORY, LeaseLost, NotFound
@@ -13,7 +14,7 @@ from slowwave_worker.language.text import passage_starts
 from slowwave_worker.storage.qdrant.points import passage_ids
 from slowwave_worker.storage.qdrant.repository import Changes, Repository
 from slowwave_worker.storage.redis.changes import ChangeFeed
-from slowwave_worker.storage.redis.flags import Flag
+from slowwave_worker.storage.redis.erasures import Erasures
 from slowwave_worker.storage.redis.leases import Lease
 from slowwave_worker.storage.redis.users import UserIndex
 
@@ -30,7 +31,7 @@ class UnitOfWork:
         encoder: Encoder,
         users: UserIndex,
         feed: ChangeFeed,
-        erasure: Flag,
+        erasures: Erasures,
     ) -> None:
         self.stored = stored
         self.lease = lease
@@ -38,7 +39,7 @@ class UnitOfWork:
         self._encoder = encoder
         self._users = users
         self._feed = feed
-        self._erasure_fence = erasure
+        self._erasures = erasures
         self._read: dict[str, Stored] = {}
         self._staged: dict[str, Stored | None] = {}
 
@@ -46,7 +47,7 @@ class UnitOfWork:
         """Another, under the same lease, that sees one space alone."""
         return UnitOfWork(
             self.stored.within(space), self.lease, self._encoder, self._users, self._feed,
-            self._erasure_fence,
+            self._erasures,
         )  # fmt: skip
 
     def current(self, records: Iterable[R | Tombstone]) -> list[R]:
@@ -106,15 +107,22 @@ class UnitOfWork:
         self._staged.clear()
         self._read.clear()
 
+    def write_again(self, turns: Sequence[Turn]) -> None:
+        """What a failed try wrote may have reached only one of a cluster's replicas."""
+        latest = self.stored.get_stored(turn.id for turn in turns)
+        if turns := only(Turn, (latest.get(turn.id, turn) for turn in turns)):
+            passages = self._encoder.passages([turn.text for turn in turns])
+            summary = (self.stored.summary() or UserSummary(*turns[0].owner)).including(turns)
+            self.apply(Changes(summary, [(turn, passages[turn.text]) for turn in turns]))
+
     def apply(self, changes: Changes, *, durably: bool = True) -> None:
         self.lease.check()
         self.stored.apply(changes, self.lease.fence)
         try:
             self.lease.check()
         except LeaseLost:
-            # Fences keep a late write off newer points, but an erased user has no points.
-            if int(self._erasure_fence.get() or 0) > self.lease.fence:
-                self.stored.erase(written_by=self.lease.fence)
+            if (erased_at := self._erasures.fence_of(self.stored.owner_key)) > self.lease.fence:
+                self.stored.erase(before=erased_at)
             raise
         if durably:
             self.stored.sync()

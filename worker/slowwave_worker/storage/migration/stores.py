@@ -52,8 +52,8 @@ class Migration:
             rebuild = Rebuild(self.alias, lease, _progress_log())
             layout = rebuild.run(layout, replace(layout, format=FORMAT), self._points, DRAFT)
             log.info("migrated", format=FORMAT)
-        elif layout:  # a kill may have come between the switch and the drop
-            self.alias.collection(layout.generation - 1).drop()
+        elif layout:
+            self.alias.drop_the_one_before(layout)
         return layout
 
     def _points(self, old: Collection, ids: list[Any]) -> Iterator[Any]:

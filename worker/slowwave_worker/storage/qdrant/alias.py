@@ -1,10 +1,12 @@
 """Which collection is in use. Edge has no aliases, so a collection of one point stands for one."""
 
 import msgspec
-from qdrant_client import models
+from msgspec.structs import replace
+from qdrant_client import QdrantClient, models
 
 from slowwave_worker.storage.format import refuse_if_newer
-from slowwave_worker.storage.qdrant.collection import Client, Collection
+from slowwave_worker.storage.qdrant import cluster
+from slowwave_worker.storage.qdrant.collection import Client, Collection, translating_errors
 
 POINT_ID = 1
 
@@ -18,6 +20,7 @@ class Layout(msgspec.Struct, frozen=True):
     dimensions: int
     generation: int = 1
     draft: str | None = None  # what an unfinished rebuild was making
+    shards: int = 0  # on a cluster
 
 
 class CollectionAlias:
@@ -38,6 +41,19 @@ class CollectionAlias:
         payload = msgspec.to_builtins(layout)
         self._own.put([models.PointStruct(id=POINT_ID, vector={}, payload=payload)])
         self._own.sync()
+        if layout.shards and isinstance(self._client, QdrantClient):
+            # It may be older than the cluster, and no process can start without it.
+            translating_errors(cluster.add_replicas, self._client, self._own.name)
 
-    def collection(self, generation: int) -> Collection:
-        return Collection(self._client, f"{self._own.name}-{generation}")
+    def collection(self, layout: Layout) -> Collection:
+        return Collection(self._client, f"{self._own.name}-{layout.generation}", layout.shards)
+
+    def drop_the_one_before(self, layout: Layout) -> None:
+        """A kill may have come between a switch and the drop."""
+        self.collection(replace(layout, generation=layout.generation - 1)).drop()
+
+    def shards_for_a_new_collection(self) -> int:
+        """One for each peer of a cluster."""
+        if not isinstance(self._client, QdrantClient):
+            return 0
+        return len(translating_errors(cluster.peers_of, self._client))

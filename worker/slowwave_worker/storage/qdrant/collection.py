@@ -1,5 +1,7 @@
 """One Qdrant collection, on a server or in Edge."""
 
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
@@ -9,9 +11,17 @@ from qdrant_client.http.exceptions import ApiException
 
 from slowwave_worker.batching import batched
 from slowwave_worker.errors import Busy, Rejected, Unavailable
+from slowwave_worker.storage.qdrant import cluster
 from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
-from slowwave_worker.storage.qdrant.points import DENSE, INDEXES, SPARSE, Payload, with_payload
+from slowwave_worker.storage.qdrant.points import (
+    DENSE,
+    INDEXES,
+    SPARSE,
+    Payload,
+    owner_key_of,
+    with_payload,
+)
 
 Client = QdrantClient | EdgeClient
 P = ParamSpec("P")
@@ -19,6 +29,7 @@ T = TypeVar("T")
 
 PAGE, LARGEST_ORDERED_PAGE = 500, 1000
 POINT_CHARS, REQUEST_CHARS = 16_000, 4_000_000
+RESEND_FOR_S, RESEND_EVERY_S = 60, 0.2
 
 
 def translating_errors(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -39,19 +50,32 @@ def _size_of(point: Any) -> int:
 
 
 class Collection:
-    """Knows nothing of owners: a `Repository` adds that."""
+    """On a cluster it has `shards`, each holding some owners. Only a `Repository` keeps owners
+    apart: here they merely say which shards need be asked."""
 
-    def __init__(self, client: Client, name: str) -> None:
+    def __init__(
+        self, client: Client, name: str, shards: int = 0, owner_keys: Iterable[str] = ()
+    ) -> None:
         self._client = client
         self.name = name
+        self._shards = shards
+        asked = {cluster.shard_of(key, shards) for key in owner_keys if shards} or range(shards)
+        self._shard_keys: Any = sorted(asked) or None
+        self._routing: dict[str, Any] = {"shard_key_selector": self._shard_keys} if shards else {}
+
+    def of(self, owner_keys: Iterable[str]) -> "Collection":
+        if not self._shards:
+            return self
+        return Collection(self._client, self.name, self._shards, owner_keys)
 
     def exists(self) -> bool:
         return translating_errors(self._client.collection_exists, self.name)
 
     def create(self, dimensions: int, indexes: dict[str, Any] = INDEXES) -> None:
+        client, patiently = self._client, cluster.CONSENSUS_TIMEOUT_S
         if not self.exists():
             translating_errors(
-                self._client.create_collection,
+                client.create_collection,
                 self.name,
                 {DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
                 {SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
@@ -61,17 +85,47 @@ class Collection:
                 optimizers_config=models.OptimizersConfigDiff(
                     deleted_threshold=0.05, vacuum_min_vector_number=100
                 ),
+                sharding_method=models.ShardingMethod.CUSTOM if self._shards else None,
+                shard_number=1,  # for each shard key, if it has them
+                replication_factor=cluster.REPLICAS,
+                write_consistency_factor=cluster.WRITE_CONSISTENCY,
+                timeout=patiently,
             )
+        if self._shards and isinstance(client, QdrantClient):
+            translating_errors(cluster.create_shards, client, self.name, self._shards)
         for field, schema in indexes.items():
             # Fences are only read by id. A server in strict mode wants them indexed all the same.
-            if field != "fence" or isinstance(self._client, QdrantClient):
-                translating_errors(self._client.create_payload_index, self.name, field, schema)
+            if field != "fence" or isinstance(client, QdrantClient):
+                index = client.create_payload_index
+                translating_errors(index, self.name, field, schema, timeout=patiently)
 
     def drop(self) -> None:
-        translating_errors(self._client.delete_collection, self.name)
+        patiently = cluster.CONSENSUS_TIMEOUT_S
+        translating_errors(self._client.delete_collection, self.name, timeout=patiently)
 
     def _write(self, operation: Any) -> None:
-        translating_errors(self._client.batch_update_points, self.name, [operation])
+        """On a cluster, a write that failed may have reached one replica of two. Qdrant never
+        compares them, and a later try might read that one and write nothing. So it is resent."""
+        update: Any = self._client.batch_update_points
+        if not self._shards:
+            translating_errors(update, self.name, [operation])
+            return
+        give_up = time.monotonic() + RESEND_FOR_S
+        while True:
+            try:
+                translating_errors(update, self.name, [operation], ordering=cluster.ORDERING)
+                return
+            except Unavailable:
+                if time.monotonic() > give_up:
+                    raise
+                time.sleep(RESEND_EVERY_S)
+
+    def _by_shard(self, points: Iterable[Any]) -> dict[int | None, list[Any]]:
+        shards, found = self._shards, defaultdict(list)
+        for point in points:
+            shard = cluster.shard_of(owner_key_of(point.payload), shards) if shards else None
+            found[shard].append(point)
+        return found
 
     def put(
         self,
@@ -81,16 +135,20 @@ class Collection:
     ) -> None:
         """In batches that stay well inside a server's request limit, and hold Edge up briefly."""
         for batch in batched(points, size=REQUEST_CHARS, size_of=_size_of):
-            listed = models.PointsList.model_construct(
-                points=batch, update_filter=only_if, update_mode=mode
-            )
-            self._write(models.UpsertOperation.model_construct(upsert=listed))
+            for shard, part in self._by_shard(batch).items():
+                listed = models.PointsList.model_construct(
+                    points=part, shard_key=shard, update_filter=only_if, update_mode=mode
+                )
+                self._write(models.UpsertOperation.model_construct(upsert=listed))
 
     def update(self, fields_by_id: Mapping[str, Payload], only_if: models.Filter) -> None:
         """Set fields of points that exist, and keep their vectors."""
         if isinstance(self._client, EdgeClient) or len(fields_by_id) == 1:
             for id, fields in fields_by_id.items():
-                change = models.SetPayload(payload=fields, filter=all_of(having_ids([id]), only_if))
+                chosen = all_of(having_ids([id]), only_if)
+                change = models.SetPayload(
+                    payload=fields, filter=chosen, shard_key=self._shard_keys
+                )
                 self._write(models.SetPayloadOperation(set_payload=change))
             return
         # A server locks and syncs for each operation, so the points are written again in one.
@@ -100,7 +158,8 @@ class Collection:
             self.put(changed, only_if, models.UpdateMode.UPDATE_ONLY)
 
     def delete(self, chosen: models.Filter) -> None:
-        self._write(models.DeleteOperation(delete=models.FilterSelector(filter=chosen)))
+        selector = models.FilterSelector(filter=chosen, shard_key=self._shard_keys)
+        self._write(models.DeleteOperation(delete=selector))
 
     def sync(self) -> None:
         """Make the writes so far outlast a power cut. A server has, before it answers."""
@@ -110,22 +169,27 @@ class Collection:
     def query(self, requests: Sequence[models.QueryRequest]) -> list[list[Any]]:
         if not requests:
             return []
+        if self._shards:
+            requests = [
+                each.model_copy(update={"shard_key": self._shard_keys}) for each in requests
+            ]
         answers: Any = translating_errors(self._client.query_batch_points, self.name, requests)
         return [answer.points for answer in answers]
 
     def retrieve(self, ids: Sequence[Any], fields: Any, *, vectors: bool = False) -> list[Any]:
         if not ids:
             return []
-        found: Any = translating_errors(
-            self._client.retrieve, self.name, list(ids), fields, vectors
+        retrieve: Any = self._client.retrieve
+        return list(
+            translating_errors(retrieve, self.name, list(ids), fields, vectors, **self._routing)
         )
-        return list(found)
 
     def count(self, chosen: models.Filter | None) -> int:
-        return translating_errors(self._client.count, self.name, chosen).count
+        return translating_errors(self._client.count, self.name, chosen, **self._routing).count
 
     def _page(self, chosen: Any, limit: int, fields: Any, **options: Any) -> tuple[list[Any], Any]:
         scroll: Any = self._client.scroll
+        options |= self._routing
         page = translating_errors(scroll, self.name, chosen, limit, with_payload=fields, **options)
         return page[0], page[1]
 

@@ -174,14 +174,14 @@ class EdgeClient:
         edge.EdgeShard.create(str(draft), config).close()
         draft.rename(self._folder / collection_name)
 
-    def delete_collection(self, collection_name: str) -> None:
+    def delete_collection(self, collection_name: str, **_: object) -> None:
         if shard := self._shards.pop(collection_name, None):
             shard.close()
         for folder in reversed(folders_by_name(self._folder).get(collection_name, [])):
             discard(folder)
 
     def create_payload_index(
-        self, collection_name: str, field_name: str, field_schema: Any
+        self, collection_name: str, field_name: str, field_schema: Any, **_: object
     ) -> None:
         schema: Any = edge.PayloadSchemaType.Float
         match field_schema:

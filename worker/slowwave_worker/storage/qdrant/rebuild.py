@@ -43,9 +43,11 @@ class Rebuild:
 
     def run(self, layout: Layout, target: Layout, convert: Convert, draft: str | None) -> Layout:
         """An interrupted run is resumed if it had the same `draft` name."""
-        target = replace(target, generation=layout.generation + 1, draft=None)
-        old, new = (self.alias.collection(each.generation) for each in (layout, target))
-        self.alias.collection(layout.generation - 1).drop()
+        shards = self.alias.shards_for_a_new_collection()
+        target = replace(target, generation=layout.generation + 1, draft=None, shards=shards)
+        draft = f"{draft} in {shards} shards" if draft and shards else draft
+        old, new = self.alias.collection(layout), self.alias.collection(target)
+        self.alias.drop_the_one_before(layout)
         if draft is None or layout.draft != draft:
             new.drop()
             self.alias.write(replace(layout, draft=draft))

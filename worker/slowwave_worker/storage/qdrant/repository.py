@@ -66,7 +66,7 @@ class Repository:
         scope: Scope,
         hidden_ids: frozenset[str] = frozenset(),
     ) -> None:
-        self._collection = collection
+        self._collection = collection.of(scope.owner_keys)
         self._policy = policy
         self._scoping = Scoping(scope, hidden_ids)
         self._mine, self._labelled = self._scoping.condition, self._scoping.labelled
@@ -400,10 +400,10 @@ class Repository:
         tombstones = (points.without_vectors(t.id, payload(t)) for t in changes.tombstones)
         self._collection.put(tombstones, unless_overtaken)
 
-    def erase(self, written_by: int | None = None) -> None:
-        """Delete all of it, or all that was written under one lease."""
-        by_lease = [] if written_by is None else [between("fence", written_by, written_by)]
-        self._collection.delete(all_of(self._mine(EVERY), *by_lease))
+    def erase(self, before: int | None = None) -> None:
+        """Delete all of it, or all that was written under fences below this one."""
+        older = [] if before is None else [between("fence", high=before - 1)]
+        self._collection.delete(all_of(self._mine(EVERY), *older))
 
     def sync(self) -> None:
         self._collection.sync()

@@ -28,6 +28,12 @@ def _partitions(
     return frozenset(names), any_of("partition", names)
 
 
+def belonging_to(owner_keys: Iterable[str]) -> Any:
+    """Finds all that these owners have."""
+    _, condition = _partitions.__wrapped__(tuple(owner_keys), EVERY, (False, True))
+    return condition
+
+
 def _required_labels(scope: Scope) -> Iterator[list[Label]]:
     """A point needs one from each list."""
     if scope.spaces and any(scope.spaces):

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from slowwave_worker.errors import Unavailable
 from slowwave_worker.storage.redis.database import Database, Transaction
 
-ERASURE_MEMORY_S = 7 * 86_400
 RETRACTION_MEMORY_S = 600
 
 
@@ -66,10 +65,6 @@ class Flags:
 
     def unanswered_since(self, tenant: str) -> Flag:
         return self._flag(f"unanswered-since:{tenant}")
-
-    def erasure_fence(self, owner_key: str) -> Flag:
-        """The fence at which the owner was erased."""
-        return self._flag(f"erased:{owner_key}")
 
     def note_retraction(self, transaction: Transaction, owner_key: str) -> None:
         """Some of the owner's words are forgotten, corrected or erased, and copies must go too."""

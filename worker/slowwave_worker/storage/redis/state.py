@@ -8,6 +8,7 @@ from slowwave_worker.storage.redis.broker import Broker
 from slowwave_worker.storage.redis.changes import ChangeFeed
 from slowwave_worker.storage.redis.database import Database
 from slowwave_worker.storage.redis.distil_queue import DistilQueue
+from slowwave_worker.storage.redis.erasures import Erasures
 from slowwave_worker.storage.redis.extraction import ExtractionSettings
 from slowwave_worker.storage.redis.flags import Flags
 from slowwave_worker.storage.redis.inbox import InboxStream
@@ -38,6 +39,7 @@ class RedisState:
         self.inbox = InboxStream(database)
         self.parking = Parking(database)
         self.users = UserIndex(database)
+        self.erasures = Erasures(database)
         self.keyring = Keyring(database)
         self.extraction = ExtractionSettings(database)
         self.changes = ChangeFeed(database, settings.changes_kept)
