@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from slowwave_worker.storage.redis import leases
 from tests.support.model import Raw, answer, completion, item
 from tests.support.processes import eventually
 from tests.support.stack import running
@@ -103,6 +104,15 @@ def test_a_hung_model_never_delays_indexing(llm, model):
     found = eventually(lambda: llm.recalled("heron"), 20)
     answering.set()
     assert found == ["The heron is back."]
+
+
+def test_a_model_that_is_slower_than_any_other_work_is_paid_once(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(leases, "LONGEST_HOLD_S", 0)
+    model.script = lambda _: time.sleep(4) or OBOE
+    with running(tmp_path, SLOWWAVE_LEASE_S="3", **model.environment) as stack:
+        user = stack.user()
+        user.hear("I play the oboe.")
+        assert (user.profile(), len(model.requests)) == (["Plays the oboe."], 1)
 
 
 def test_two_sessions_at_once_make_one_fact(either, model):

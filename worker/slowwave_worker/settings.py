@@ -1,5 +1,6 @@
 """Settings, read from the environment. Most are `SLOWWAVE_` and their name."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +20,8 @@ from slowwave_worker.domain.policy import Policy
 from slowwave_worker.errors import Misconfigured
 
 ENGLISH_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+LONGEST_LLM_TIMEOUT_S = 1800  # unless one is set
+MOST_LLM_CALLS_FOR_A_SEGMENT = 3
 
 
 class Settings(BaseSettings, Policy):
@@ -64,6 +67,10 @@ class Settings(BaseSettings, Policy):
     @property
     def calls_a_model(self) -> bool:
         return bool(self.llm_model)
+
+    @property
+    def longest_wait_for_model_s(self) -> int:
+        return MOST_LLM_CALLS_FOR_A_SEGMENT * math.ceil(self.llm_timeout_s or LONGEST_LLM_TIMEOUT_S)
 
     @field_validator("type_bonus", "tier_weights", "modes")
     @classmethod

@@ -24,7 +24,6 @@ from msgspec.structs import replace
 from slowwave_worker.distil.extract import Extractor
 from slowwave_worker.distil.link import link_later_words
 from slowwave_worker.distil.merge import merge, texts_of
-from slowwave_worker.distil.model.provider import LONGEST_TIMEOUT_S
 from slowwave_worker.distil.pause import pause
 from slowwave_worker.distil.reconcile import Origin, Reconciler
 from slowwave_worker.domain.clock import Clock
@@ -129,7 +128,8 @@ class Distillation:
         if not self.settings.calls_a_model:
             return nullcontext()
         since = str(self.clock().timestamp())
-        return self.flags.unanswered_since(tenant).while_running(since, LONGEST_TIMEOUT_S)
+        flag = self.flags.unanswered_since(tenant)
+        return flag.while_running(since, self.settings.longest_wait_for_model_s)
 
     def _save_answer(self, job: Job, segment: Segment) -> None:
         """It has been paid for, so wait for a Redis that is restarting."""

@@ -22,6 +22,7 @@ from slowwave_worker.distil.model.dialect import (
 )
 from slowwave_worker.distil.model.refusal import MAKE_ROOM, Refusal
 from slowwave_worker.errors import ModelUnavailable, UnusableReply
+from slowwave_worker.settings import LONGEST_LLM_TIMEOUT_S
 
 log = structlog.get_logger()
 
@@ -33,7 +34,6 @@ CONNECT_TIMEOUT_S = 10
 READING_S = 120
 # A small model on a CPU writes about five tokens a second, and may have four calls waiting.
 WRITING_S_PER_TOKEN = 1
-LONGEST_TIMEOUT_S = 1800
 
 USUAL_CONTEXTS = [2**power for power in range(11, 18)]
 CONTEXT_SLACK_TOKENS = 4
@@ -173,4 +173,4 @@ class Provider:
 
 def patience_s(limit: int) -> float:
     """How long to wait for a reply of this many tokens."""
-    return min(READING_S + WRITING_S_PER_TOKEN * limit, LONGEST_TIMEOUT_S)
+    return min(READING_S + WRITING_S_PER_TOKEN * limit, LONGEST_LLM_TIMEOUT_S)

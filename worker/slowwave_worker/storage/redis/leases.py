@@ -57,8 +57,10 @@ class Lease:
 
 
 class Leases:
-    def __init__(self, database: Database, seconds: float) -> None:
+    def __init__(self, database: Database, seconds: float, waits_s: float = 0) -> None:
+        """`waits_s` is how long a sound holder may spend waiting for a model."""
         self.database = database
+        self._longest_hold_s = LONGEST_HOLD_S + waits_s
         self.seconds = seconds
         self.lifetime_ms = int(seconds * 1000)
         self._renew_until: dict[Lease, float] = {}
@@ -96,7 +98,7 @@ class Leases:
             transaction.add_many(["DEL"], self.database.keys_like(PREFIX + "*"))
 
     def start_renewing(self, lease: Lease) -> None:
-        longest = math.inf if lease.key == MAINTENANCE else LONGEST_HOLD_S
+        longest = math.inf if lease.key == MAINTENANCE else self._longest_hold_s
         with self._lock:
             self._renew_until[lease] = time.monotonic() + longest
             if not self._is_renewing:
