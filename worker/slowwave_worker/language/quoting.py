@@ -4,7 +4,10 @@ import re
 from json.encoder import encode_basestring
 
 # Whatever could open or close a tag, or start a line, in a reader's eyes.
-UNSAFE = re.compile(r"<(?=\s*/|\s*memory|[a-z|!?])|[\x7f-\x9f\u2028\u2029\u202a-\u202e]", re.I)
+# It begins with a set of characters, which `re` scans for far more quickly than for alternatives.
+UNSAFE = re.compile(
+    r"[<\x7f-\x9f\u2028\u2029\u202a-\u202e](?:(?<!<)|(?=(?i:\s*/|\s*memory|[a-z|!?])))"
+)
 
 
 def quoted(text: str) -> str:

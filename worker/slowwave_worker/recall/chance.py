@@ -32,7 +32,8 @@ def features(shortlist: Shortlist, merits: Numbers) -> Signals:
     share, each = np.exp(log_share), np.ones(len(merits))
     run = shortlist.slots >> PLACE_BITS
     length = np.log([len(candidate.text) + LEAST_CHARS for candidate in candidates])
-    better_in_session = ((run[:, None] == run) & (merits[:, None] < merits)).sum(axis=1)
+    by_session = np.lexsort((-merits, run))
+    better_in_session = np.argsort(by_session) - np.searchsorted(run[by_session], run)
     return {name: shortlist.signals[name] for name in OWN_SIGNALS} | {
         "bias": each,
         "share": log_share,

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
-from itertools import pairwise
+from operator import attrgetter
+from typing import NamedTuple
 
 from slowwave_worker.domain.ids import position_of
 from slowwave_worker.domain.record import Record
@@ -32,11 +33,11 @@ def _name(record: Record) -> str:
 
 
 def _refers_to(record: Record) -> list[str]:
+    if not record.happened or record.kind == "episode":
+        return []
     said = record.said_at.date()
     periods = [period for period in record.happened if period != (said, said)][:DATES_SHOWN]
-    if not periods or record.kind == "episode":
-        return []
-    return ["refers to " + " and ".join(period.in_words() for period in periods)]
+    return ["refers to " + " and ".join(period.in_words() for period in periods)] if periods else []
 
 
 def whose(record: Record, user_id: str) -> list[str]:
@@ -84,54 +85,63 @@ def heading(turn: Turn) -> str:
     return "# Undated\n" if turn.undated else f"# {WEEKDAYS[day.weekday()]} {day}\n"
 
 
-def joined(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
+def _joined(excerpts: Iterable[Excerpt]) -> list[Excerpt]:
     """One turn's excerpts in order, with those that touch made one."""
     whole: list[Excerpt] = []
-    for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.start):
+    for excerpt in sorted(excerpts, key=attrgetter("start")):
         if whole and excerpt.turn.text[whole[-1].end : excerpt.start] in BREAKS:
             excerpt = excerpt._replace(start=whole.pop().start)
         whole.append(excerpt)
     return whole
 
 
-def _said(excerpts: Sequence[Excerpt]) -> Iterator[str]:
-    """A turn's quotes, with a mark wherever some of it is left out."""
-    turn, shown_to = excerpts[0].turn, 0
-    for part in joined(excerpts):
-        if turn.text[shown_to : part.start].strip():
-            yield OMITTED
-        yield quoted(part.text)
-        shown_to = part.end
-    if turn.text[shown_to:].strip():
-        yield OMITTED
-    if later := said_later(turn):
-        yield later.lstrip()
+class Shown(NamedTuple):
+    """A turn as it is written, whatever stands around it."""
+
+    turn: Turn
+    position: int
+    label: str
+    quotes: list[str]  # with a mark wherever some of the turn is left out
+    text: str  # the same, bare
+
+    @classmethod
+    def of(cls, excerpts: Sequence[Excerpt], user_id: str) -> "Shown":
+        turn, shown_to, quotes, texts = excerpts[0].turn, 0, [], []
+        for part in _joined(excerpts):
+            if turn.text[shown_to : part.start].strip():
+                quotes.append(OMITTED)
+            texts.append(part.text)
+            quotes.append(quoted(texts[-1]))
+            shown_to = part.end
+        if turn.text[shown_to:].strip():
+            quotes.append(OMITTED)
+        if turn.later and (later := said_later(turn)):
+            quotes.append(later.lstrip())
+        label, text = turn_label(turn, user_id), f" {OMITTED} ".join(texts)
+        return cls(turn, position_of(turn.id), label, quotes, text)
 
 
-def dialogue(turns: Iterable[Sequence[Excerpt]], user_id: str) -> str:
+def dialogue(turns: Iterable[Shown]) -> list[str]:
     """Turns in order. A speaker keeps the line until another speaks, and a gap is marked."""
     lines: list[list[str]] = []
     last_position = 0
-    for excerpts in turns:
-        turn = excerpts[0].turn
-        position, label = position_of(turn.id), turn_label(turn, user_id)
+    for turn, position, label, quotes, _ in turns:
         if lines and (position != last_position + 1 or turn.follows):
-            lines[-1].append(OMITTED)
+            _continue(lines[-1], [OMITTED])
         if not lines or lines[-1][0] != label:
             lines.append([label])
-        lines[-1] += _said(excerpts)
+        _continue(lines[-1], quotes)
         last_position = position
-    return "".join(" ".join(_with_single_marks(line)) + "\n" for line in lines)
+    return [" ".join(line) + "\n" for line in lines]
 
 
-def _with_single_marks(line: Sequence[str]) -> Iterator[str]:
-    pairs = pairwise(["", *line])
-    return (piece for before, piece in pairs if not before == piece == OMITTED)
+def _continue(line: list[str], pieces: list[str]) -> None:
+    line += pieces[1:] if line[-1] == pieces[0] == OMITTED else pieces
 
 
-def chats(turns: Iterable[Sequence[Excerpt]], user_id: str) -> str:
+def chats(turns: Iterable[Shown]) -> list[str]:
     """Each chat under its heading, the oldest first."""
     by_chat = defaultdict(list)
-    for excerpts in sorted(turns, key=lambda shown: (shown[0].turn.said_at, shown[0].turn.id)):
-        by_chat[chat_of(excerpts[0].turn)].append(excerpts)
-    return "".join(heading(chat[0][0].turn) + dialogue(chat, user_id) for chat in by_chat.values())
+    for shown in sorted(turns, key=lambda shown: (shown.turn.said_at, shown.position)):
+        by_chat[chat_of(shown.turn)].append(shown)
+    return [line for chat in by_chat.values() for line in (heading(chat[0].turn), *dialogue(chat))]

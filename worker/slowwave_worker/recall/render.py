@@ -1,9 +1,10 @@
 """Writes `recalled`: what fits in a token budget, as excerpts in their conversations."""
 
 from bisect import bisect
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
 from slowwave.blocks import CLOSING, RECALLED_OPENING
@@ -33,8 +34,8 @@ class Context:
 
 
 class Written(NamedTuple):
-    excerpts: Mapping[str, Sequence[Excerpt]]  # by turn id
-    text: str
+    turns: list[lines.Shown]
+    lines: list[str]
     tokens: int
 
 
@@ -49,6 +50,9 @@ class Page:
         self.latest: list[Excerpt] = []
         self.excerpts: dict[str, list[Excerpt]] = {}  # by turn id
         self._headed: set[object] = set()
+        # A page that overflows is written many times, with few lines changed.
+        self._shown_by_spans: dict[object, lines.Shown] = {}
+        self._count = cache(count_tokens)
 
     def add_note(self, record: Record, text: str, budget: int) -> str:
         """Add as many of the text's sentences as fit, and return them."""
@@ -123,13 +127,20 @@ class Page:
         return text
 
     def _written(self, added: Iterable[Excerpt]) -> Written:
-        excerpts, latest = self._with(added), [[excerpt] for excerpt in self.latest]
-        text = (
-            (lines.NOTES_HEADING + "".join(self.notes) if self.notes else "")
-            + lines.chats(excerpts.values(), self.user_id)
-            + (lines.LATEST_HEADING + lines.dialogue(latest, self.user_id) if latest else "")
-        )
-        return Written(excerpts, text, count_tokens(text))
+        turns = [*map(self._shown, self._with(added).values())]
+        latest = lines.dialogue(self._shown([excerpt]) for excerpt in self.latest)
+        written = [
+            *([lines.NOTES_HEADING, *self.notes] if self.notes else ()),
+            *lines.chats(turns),
+            *([lines.LATEST_HEADING, *latest] if latest else ()),
+        ]
+        return Written(turns, written, sum(map(self._count, written)))
+
+    def _shown(self, excerpts: Sequence[Excerpt]) -> lines.Shown:
+        spans = (excerpts[0].turn.id, *[(each.start, each.end) for each in excerpts])
+        if not (shown := self._shown_by_spans.get(spans)):
+            shown = self._shown_by_spans[spans] = lines.Shown.of(excerpts, self.user_id)
+        return shown
 
 
 def _opening(text: str, room: int) -> str:
@@ -170,14 +181,10 @@ def fit(
     written = page.filled([e for e in support.further if e.turn.id not in said_already], room)
 
     listed = {result.record.id for result in fitted}
-    supporting = [
-        (excerpts[0].turn, " ... ".join(excerpt.text for excerpt in lines.joined(excerpts)))
-        for id, excerpts in written.excerpts.items()
-        if id not in listed
-    ]
-    if not written.text:
+    supporting = [(each.turn, each.text) for each in written.turns if each.turn.id not in listed]
+    if not written.lines:
         return Context(fitted, [], "", 0)
-    text = RECALLED_OPENING + written.text + CLOSING
+    text = "".join([RECALLED_OPENING, *written.lines, CLOSING])
     return Context(fitted, supporting, text, FRAME_TOKENS + written.tokens)
 
 

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from slowwave_worker.encoders.embedders import Floats, unit
 
@@ -46,7 +47,7 @@ class Matches(NamedTuple):
     scores: list[float]
 
 
-class StoredPassage(NamedTuple):
+class StoredPassage(Struct, frozen=True, rename={"int8_vector": "int8", "word_signs": "words"}):
     span: tuple[int, int] | None = None
     int8_vector: bytes = b""
     word_signs: bytes = b""

@@ -1,7 +1,6 @@
 """How a record is laid out as Qdrant points: one for the record, one for each further passage."""
 
 from base64 import b64encode
-from binascii import a2b_base64
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -136,8 +135,7 @@ def _passage_fields(passage: Passage) -> Payload:
 
 
 def stored_passage(payload: Payload) -> StoredPassage:
-    vector, words = payload.get("int8", ""), payload.get("words", "")
-    return StoredPassage(payload.get("span"), a2b_base64(vector), a2b_base64(words))
+    return msgspec.convert(payload, StoredPassage)
 
 
 def summary_point(summary: UserSummary, fence: int) -> models.PointStruct:
