@@ -66,7 +66,9 @@ def cases(services: Services, name: str, history: datasets.History, mode: Mode) 
             mode=mode,
             now=question.at,
         )
-        found = services.recaller.begin(owner, request).shortlist()
+        asked = services.recaller.begin(owner, request)
+        asked.open()
+        found = asked.shortlist()
         ids = [(c.record.session_id, c.record.message_id) for c in found.candidates]
         credit = np.array([id in question.evidence for id in ids]) / len(question.evidence)
         yield Case(name, history.split, found.signals, credit)

@@ -51,7 +51,9 @@ def case(shortlist: Shortlist, question: datasets.Question) -> Case:
 def cases(services: Services, history: datasets.History) -> Iterator[Case]:
     for question in history.questions:
         request = Recall(user_id=history.user, query=question.text, now=question.at)
-        if found := services.recaller.begin(Owner("default", history.user), request).shortlist():
+        asked = services.recaller.begin(Owner("default", history.user), request)
+        asked.open()
+        if found := asked.shortlist():
             yield case(found, question)
 
 

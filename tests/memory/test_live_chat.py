@@ -1,3 +1,4 @@
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from unittest import mock
 
@@ -61,12 +62,37 @@ def test_a_small_budget_is_never_passed_and_costs_identity_first(ilse):
     assert ("sesame" in standing, "Leeds" in standing) == (True, False)
 
 
-def test_standing_takes_one_round_trip(ilse):
-    store = ilse.stack.services.store
+@contextmanager
+def round_trips(user):
+    store, calls = user.stack.services.store, []
     spy = mock.Mock(wraps=store._collection._client)
     with mock.patch.object(store, "_collection", Collection(spy, store._collection.name)):
+        yield calls
+    calls += [name for name, *_ in spy.method_calls]
+
+
+def test_standing_takes_one_round_trip(ilse):
+    with round_trips(ilse) as calls:
         assert "Leeds" in ilse.recall("hi").standing
-    assert [name for name, *_ in spy.method_calls] == ["query_batch_points"]
+    assert calls == ["query_batch_points"]
+
+
+def test_a_default_recall_takes_two_round_trips(ilse):
+    with round_trips(ilse) as calls:
+        assert "boiler" in ilse.recall("What is wrong with the boiler?").recalled
+    assert calls == ["query_batch_points", "retrieve"]
+
+
+def test_a_query_is_read_with_a_name_that_is_new_since_the_last_recall(memory):
+    def says(name, text):
+        memory.hear({"role": "user", "name": name, "content": text})
+
+    says("Oona", "I keep bees on the roof of our block.")
+    memory.recall("What does Oona keep?")
+    says("Piet", "I keep ferrets in the shed behind our block.")
+    first, again = (memory.recall("What does Piet keep?") for _ in range(2))
+    assert "ferrets" in first.memories[0].text
+    assert [m.why.relevance for m in first.memories] == [m.why.relevance for m in again.memories]
 
 
 def test_standing_follows_the_profile_whatever_its_attributes_are_called(memory):

@@ -55,7 +55,7 @@ def test_a_late_recall_has_the_constraints_even_behind_slow_ones(hasty, hang):
 
 
 def test_a_recall_that_cannot_read_the_constraints_is_a_503(hasty, hang):
-    hang(Repository, "standing")
+    hang(Repository, "survey")
     with pytest.raises(SlowwaveError, match="constraints") as failure:
         hasty.client.recall("anyone", "Book me a table")
     assert failure.value.status == 503

@@ -12,8 +12,8 @@ from slowwave_worker.domain.statement import STATEMENT_KINDS, Statement
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.encoder import QueryVectors
 from slowwave_worker.language.text import PASSAGE_CHARS
-from slowwave_worker.storage.qdrant.repository import DISTILLED, Repository
-from slowwave_worker.storage.search import Matches, Search, vectors_of
+from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.search import DISTILLED, Matches, Search, vectors_of
 
 EARLIER_TURNS = 4
 NEAREST_STATEMENTS = 10

@@ -49,6 +49,12 @@ def position_of(record_id: str) -> int:
     return int(record_id.replace("-", ""), 16) >> PASSAGE_BITS
 
 
+def around(position: int, reach: int) -> range:
+    """The positions near a turn, its own included. Other records have none."""
+    place = position & PLACE_MASK
+    return range(position - min(reach, place - 1), position + reach + 1) if place else range(0)
+
+
 def neighbour(turn: str, offset: int) -> str:
     """The id of the turn this many places on in the same run, if there is one."""
     return id_at(position_of(turn) + offset)

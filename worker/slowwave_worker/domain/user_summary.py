@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
+from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
@@ -36,9 +37,7 @@ class UserSummary(Struct, frozen=True):
     speakers: frozenset[int] = frozenset()  # hashes of the words in speakers' names
     speakers_by_space: dict[str, frozenset[int]] = {}  # the same, for those who spoke in one
     last_at: datetime | None = None
-    entity_names: frozenset[int] = (
-        frozenset()
-    )  # hashes, so that a recall knows when to look them up
+    entity_names: frozenset[int] = frozenset()  # hashes, so a recall knows when to look them up
 
     @property
     def owner(self) -> Owner:
@@ -62,21 +61,26 @@ class UserSummary(Struct, frozen=True):
             entity_names=self.entity_names.union(crc32(key.encode()) for key in keys),
         )
 
-    def as_seen_in(self, scope: Scope) -> "UserSummary":
+
+class Names(NamedTuple):
+    """The hashes of the names that a query may use."""
+
+    speakers: frozenset[int] = frozenset()
+    entities: frozenset[int] = frozenset()
+
+    @classmethod
+    def seen_in(cls, scope: Scope, summaries: Sequence[UserSummary]) -> "Names":
         """A name that is a speaker's in one space is an ordinary word in another."""
-        seen = (names for space, names in self.speakers_by_space.items() if scope.has_space(space))
-        return replace(self, speakers=self.speakers.union(*seen), speakers_by_space={})
+        speakers = [summary.speakers for summary in summaries] + [
+            names
+            for summary in summaries
+            for space, names in summary.speakers_by_space.items()
+            if scope.has_space(space)
+        ]
+        entities = (summary.entity_names for summary in summaries)
+        return cls(frozenset[int]().union(*speakers), frozenset[int]().union(*entities))
 
-    def joined(self, other: "UserSummary") -> "UserSummary":
-        """For reading a query over both owners' records."""
-        return replace(
-            self,
-            speakers=self.speakers | other.speakers,
-            last_at=max(filter(None, [self.last_at, other.last_at]), default=None),
-            entity_names=self.entity_names | other.entity_names,
-        )
-
-    def names_in(self, text: str) -> set[str]:
+    def entities_in(self, text: str) -> set[str]:
         """The index keys of the entities' names that a text may hold."""
-        known = self.entity_names
+        known = self.entities
         return {key for key in phrases(text) if crc32(key.encode()) in known} if known else set()

@@ -24,7 +24,7 @@ from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.supersession import without_turns
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.domain.user_summary import Names
 from slowwave_worker.encoders.embedders import Floats, unit
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.language.cues import Cue
@@ -63,25 +63,25 @@ class TopicFinder:
         owner, now = Owner(tenant, request.user_id), self.clock()
         stored = self.store.reading(Scope.exactly(owner.key, request.space))
         topic = REQUEST.sub("", request.query or "").strip()
-        summary = stored.summary_for_queries() or UserSummary(*owner)
-        records, fit = self._candidates(stored, summary, topic)
+        records, fit = self._candidates(stored, stored.names(), topic)
         sure = [records[id] for id in sorted(fit, key=lambda id: -fit[id]) if fit[id] >= 1]
         following = _going_on_from(stored, only(Turn, sure), fit)
         found = _with_what_goes_too(stored, [*sure, *following])
         return [views.memory(record, self.policy, now) for record in found[: limits.PAGE]]
 
     def _candidates(
-        self, stored: Repository, summary: UserSummary, topic: str
+        self, stored: Repository, names: Names, topic: str
     ) -> tuple[dict[str, Record], dict[str, float]]:
         """By id: the records that were hit, and how well each fits, where 1 is well enough."""
-        keywords = encode_with_entities(topic, summary, stored, self.encoder, self.clock()).text
+        embed, scale = self.encoder.query, self.encoder.scale
+        keywords = encode_with_entities(topic, names, stored, embed, scale, self.clock()).text
         vectors = QueryVectors(keywords, self._meaning_of(keywords))
         searches = [(vectors, Search(LIVE, by, limits.PAGE)) for by in METHODS]
         by_meaning, by_keywords = stored.search(searches)
         # Worst first, so that a long turn is left with its best passage's.
         cosines = {id_at(at): cosine for (at, _), cosine in [*zip(*by_meaning, strict=True)][::-1]}
         records = stored.get([*cosines, *(id_at(at) for at, _ in by_keywords.addresses)])
-        scale, asked = self.encoder.scale, terms(topic)
+        asked = terms(topic)
         closeness = scale.closeness(np.array([cosines.get(id, 0) for id in records])).clip(0)
         shares = [len(asked & terms(r.text)) / max(len(asked), 1) for r in records.values()]
         fit = closeness / CLOSE_ENOUGH + np.square(shares)

@@ -1,12 +1,12 @@
 """A query about an entity also searches for its other names, and one step along its edges."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 
 from slowwave_worker.domain.entities import Directory, Identity
 from slowwave_worker.domain.statement import Statement
-from slowwave_worker.domain.user_summary import UserSummary
-from slowwave_worker.encoders.encoder import Encoder, QueryVectors
+from slowwave_worker.domain.user_summary import Names
+from slowwave_worker.encoders.encoder import QueryVectors, Scale
 from slowwave_worker.language.names import index_key, key_of
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.search import StoredPassage, vectors_of
@@ -17,16 +17,21 @@ EDGE_CLOSENESS = 0.9  # an edge is followed only if the query is about it
 
 
 def encode_with_entities(
-    query: str, summary: UserSummary, stored: Repository, encoder: Encoder, now: datetime
+    query: str,
+    names: Names,
+    stored: Repository,
+    embed: Callable[[str], QueryVectors],
+    scale: Scale,
+    now: datetime,
 ) -> QueryVectors:
     """A query that names no entity costs no read."""
-    if not (keys := summary.names_in(query)):
-        return encoder.query(query)
+    if not (keys := names.entities_in(query)):
+        return embed(query)
     found = _statements_about(keys, query, stored)
     directory = Directory([statement for statement, _ in found.values()])
     asked = _still_so_called(directory.named_in(query), now)
     aliases = [name for each in asked for name in each.names if key_of(name) not in asked[each]]
-    vectors = encoder.query(_with_names(query, aliases[:MOST_ALIASES]))
+    vectors = embed(_with_names(query, aliases[:MOST_ALIASES]))
 
     edges = [
         found[id]
@@ -34,7 +39,7 @@ def encode_with_entities(
         if not found[id][0].is_outdated(now) and set(directory.named_by(found[id][0])) - set(asked)
     ]
     cosines = vectors_of([passage for _, passage in edges], len(vectors.dense)) @ vectors.dense
-    closeness = encoder.scale.closeness(cosines)
+    closeness = scale.closeness(cosines)
     neighbours = [
         each.names[0]
         for place in (-closeness).argsort()[:MOST_EDGES].tolist()

@@ -11,6 +11,7 @@ from slowwave_worker.encoders.encoder import Scale
 from slowwave_worker.storage.search import Matches, Search
 
 Numbers = NDArray[np.float64]
+Addresses = list[tuple[int, int]]  # each record's position, and its best passage
 
 OFFSETS = np.array([-2, -1, 0, 1, 2])
 TWO_BEFORE, BEFORE, ITSELF, AFTER, TWO_AFTER = range(len(OFFSETS))  # the columns of `around`
@@ -91,8 +92,10 @@ class Hits:
         combine.at(totals, self.slots[:-1] >> PLACE_BITS, values[:-1])
         return totals.take(slots >> PLACE_BITS)
 
-    def shortlist(self, turns: int, others: int, *, favour_user: bool) -> list[tuple[int, int]]:
-        """The positions most worth reading, each with its best passage."""
+    def shortlist(
+        self, turns: int, others: int, *, favour_user: bool
+    ) -> tuple[Addresses, Addresses]:
+        """The turns, and the other records, most worth reading: best first."""
         hit = self.slots[:-1]
         is_turn = (hit & PLACE_MASK) > 0
         slots = np.unique(hit[is_turn, None] + OFFSETS[BEFORE:])
@@ -104,11 +107,14 @@ class Hits:
         if favour_user:
             merit[self._replied[own]] *= REPLY_SHARE
         distilled = (self.match + self._dated + 1e-3 * self.cosine)[:-1][~is_turn]
-        chosen = np.concatenate(
-            [slots[np.argsort(-merit)[:turns]], hit[~is_turn][np.argsort(-distilled)[:others]]]
+        return (
+            self._addresses(slots[np.argsort(-merit)[:turns]]),
+            self._addresses(hit[~is_turn][np.argsort(-distilled)[:others]]),
         )
-        runs, passages = list(self._runs), self._passage[self.rows(chosen)].tolist()
+
+    def _addresses(self, slots: NDArray[np.int64]) -> Addresses:
+        runs, passages = list(self._runs), self._passage[self.rows(slots)].tolist()
         return [
             (runs[slot >> PLACE_BITS] << PLACE_BITS | slot & PLACE_MASK, passage)
-            for slot, passage in zip(chosen.tolist(), passages, strict=True)
+            for slot, passage in zip(slots.tolist(), passages, strict=True)
         ]

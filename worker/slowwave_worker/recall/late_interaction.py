@@ -64,4 +64,6 @@ def _at_offsets(matches: Numbers, places: Integers, offsets: Integers) -> Number
     at_place = np.maximum.reduceat(matches[order], firsts)
     wanted = offsets[:, None] + places
     rows = np.searchsorted(taken, wanted).clip(max=len(taken) - 1)
-    return np.asarray(at_place[np.where(taken[rows] == wanted, rows, np.searchsorted(taken, places))])
+    return np.asarray(
+        at_place[np.where(taken[rows] == wanted, rows, np.searchsorted(taken, places))]
+    )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from slowwave_worker.domain.ids import hash63
 from slowwave_worker.domain.user_summary import NAME_WORD, name_hashes
@@ -85,6 +86,16 @@ class Query:
         asks = self.wants_profile or self.wants_recap or (self.periods and self.about_past)
         return not asks and texts.is_small_talk(self.text)
 
+    @property
+    def is_ordinary(self) -> bool:
+        """Whether a search of all that the asker sees is what answers it."""
+        return not (self.wants_profile or self.intent in BY_TIME or self.asks_for_nothing)
+
+
+class Reading(NamedTuple):
+    query: Query
+    vectors: QueryVectors
+
 
 def is_greeting(query: str) -> bool:
     """Whether it is so plainly small talk that it need not be embedded."""
@@ -103,7 +114,7 @@ class QueryReader:
         known_speakers: frozenset[int],
         now: datetime,
         asker: str | None = None,
-    ) -> tuple[Query, QueryVectors]:
+    ) -> Reading:
         text, speakers = _in_first_person(query, known_speakers)
         vectors = self.encode(text)
         wants_advice = bool(ADVICE.search(f"{query[:ASK_CHARS]} {query[-ASK_CHARS:]}"))
@@ -123,7 +134,7 @@ class QueryReader:
         if earlier:
             text = follow_up.spelt_out(text, earlier)
             vectors = self.encode(text)
-        return Query(
+        read = Query(
             text=text,
             speakers=speakers,
             periods=named,
@@ -136,7 +147,8 @@ class QueryReader:
             wants_advice=wants_advice,
             intent=intent,
             read_with=tuple(turn.text for turn in earlier),
-        ), vectors
+        )
+        return Reading(read, vectors)
 
 
 def _in_first_person(query: str, known_speakers: frozenset[int]) -> tuple[str, tuple[int, ...]]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from slowwave.blocks import without_blocks
@@ -16,10 +17,10 @@ from slowwave_worker.domain.ids import digest
 from slowwave_worker.domain.metadata import matches
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.domain.policy import Budget, Policy
-from slowwave_worker.domain.record import Record, only
+from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.domain.user_summary import UserSummary
+from slowwave_worker.domain.user_summary import Names
 from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.errors import Unavailable
@@ -32,9 +33,10 @@ from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.follow_up import Said
 from slowwave_worker.recall.hits import Numbers
 from slowwave_worker.recall.intent import BY_TIME
-from slowwave_worker.recall.query import Query, QueryReader, is_greeting
+from slowwave_worker.recall.names_seen import NamesSeen
+from slowwave_worker.recall.query import Query, QueryReader, Reading, is_greeting
 from slowwave_worker.recall.rank import LISTED, merit, relevance
-from slowwave_worker.recall.retrieve import Retrieval
+from slowwave_worker.recall.retrieve import Found, Retrieval
 from slowwave_worker.recall.select import Result, Scorer
 from slowwave_worker.recall.signals import Shortlist
 from slowwave_worker.recall.successors import find_successors
@@ -43,6 +45,7 @@ from slowwave_worker.recall.timeline import Timeline, gist, subject_of, with_sub
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.sessions import Sessions
+from slowwave_worker.storage.search import Search, Survey
 from slowwave_worker.storage.store import Store
 
 LEAST_SHARE = 0.001  # of the best result's relevance
@@ -65,6 +68,7 @@ class Recaller:
     uses: IndexQueue
     policy: Policy
     clock: Clock
+    names_seen: NamesSeen = field(default_factory=NamesSeen)
 
     def warm_up(self) -> None:
         """Embed the examples now, and not in the first recall."""
@@ -97,8 +101,10 @@ class Recollection:
         self._repository: Repository | None = None
         self.mode: Mode = request.mode or "execution"  # until the query has been read
         self.essentials: Essentials | None = None
-        self._query: Query | None = None
-        self._vectors: QueryVectors | None = None
+        self._embed = cache(self._encoder.query)
+        self._reading: Reading | None = None  # None for small talk
+        self._buffered: dict[str, Turn] | None = None
+        self._found: Found | None = None
         self._filters = Filters(request, self._policy, self.now)
         self._scorer = Scorer(self._policy, request.scoring or self._policy.scoring, self.now)
         self._memories: list[Result] | None = None
@@ -118,78 +124,111 @@ class Recollection:
     def _limit(self) -> int:
         return self.request.limit or self.budget.core + self.budget.extended
 
-    def read_essentials(self) -> Essentials:
-        session_id, sessions = self.request.session_id, self._recaller.sessions
-        buffer = sessions.buffer(self._scope, session_id) if session_id else []
-        entries = standing.read(self._stored, self._recaller.classifiers.statements, self.now)
-        self.essentials = Essentials(entries, self._whole(buffer))
-        return self.essentials
+    def read_essentials(self) -> None:
+        self._survey()
 
     def gather(self) -> None:
-        if (by_time := self._by_time()) is not None:
-            self._memories = by_time
+        self.open()
+        if not self._reading or (query := self._reading.query).asks_for_nothing:
+            self._memories = []
+        elif query.intent in BY_TIME:
+            self._memories = self._by_time(query)
         elif shortlist := self.shortlist():
             merits = merit(shortlist)
             relevances = relevance(shortlist, merits)
             self._memories = self._select(shortlist, relevances)
-            if self._memories and not shortlist.query.wants_profile:
+            if self._memories and not query.wants_profile:
                 wants_all = self._filters.wants_all_evidence
                 turns = rated(shortlist, merits, relevances) if wants_all else []
                 self._support = self._support_for(self._memories, turns, shortlist)
         else:
             self._memories = []
 
+    def open(self) -> None:
+        """Read the query and the essentials. Most often the same round trip does the search."""
+        if is_greeting(self.request.query):
+            return self.read_essentials()
+        guess = self._recaller.names_seen.guess(self._scope)
+        query, vectors = self._read_query(guess)
+        searches = self._searches(query) if query.is_ordinary else []
+        survey = self._survey([(vectors, search) for search in searches])
+        if survey.names != guess:
+            self._recaller.names_seen.correct(self._scope, survey.names)
+            reread = self._read_query(survey.names)
+            if (reread.query, reread.vectors.text) != (query, vectors.text):
+                return None
+        if searches:
+            self._found = list(zip(searches, survey.matches, strict=True))
+        return None
+
+    def _survey(self, searches: Sequence[tuple[QueryVectors, Search]] = ()) -> Survey:
+        classifier = self._recaller.classifiers.statements
+        survey = self._stored.survey(standing.directions(classifier), standing.CANDIDATES, searches)
+        entries = standing.choose(survey.standing, classifier, self.owner.key, self.now)
+        self.essentials = Essentials(entries, self._whole(self._buffer.values()))
+        return survey
+
+    def _read_query(self, names: Names) -> Reading:
+        """Reading it settles the mode."""
+
+        def encode(text: str) -> QueryVectors:
+            scale = self._encoder.scale
+            return encode_with_entities(text, names, self._stored, self._embed, scale, self.now)
+
+        reader, request = QueryReader(encode, self._recaller.classifiers.queries), self.request
+        reading = reader.read(
+            request.query, self._history, names.speakers, self.now, request.speaker
+        )
+        self._reading, self.mode = reading, request.mode or reading.query.intent.mode
+        return reading
+
+    def _searches(self, query: Query) -> list[Search]:
+        return self._filters.searches(query, self._limit)
+
+    def shortlist(self) -> Shortlist | None:
+        """Once it has been opened."""
+        if not self._reading or not (searches := self._searches(self._reading.query)):
+            return None
+        query, vectors = self._reading
+        stored = self._stored.personal() if query.wants_profile else self._stored
+        found = self._found or [
+            *zip(searches, stored.search([(vectors, search) for search in searches]), strict=True)
+        ]
+        thorough = self.mode != "execution"
+        retrieval = Retrieval(stored, self._filters, self._encoder.scale, self._limit, thorough)
+        return retrieval.shortlist(query, vectors, found, leaving_out=self._buffer)
+
     def _support_for(
         self, memories: list[Result], turns: Sequence[Rated], shortlist: Shortlist
     ) -> Support:
-        stored, query = self._stored, shortlist.query
-        buffered = {turn.record.id for turn in self._buffer}
+        def shows(turn: Turn) -> bool:
+            return turn.id not in buffer and self._filters.shows(turn, shortlist.query)
 
-        def read(ids: list[str]) -> list[Turn]:
-            found = only(Turn, stored.get(set(ids) - buffered).values())
-            return [turn for turn in found if self._filters.shows(turn, query)]
-
-        candidates = only(Turn, (candidate.record for candidate in shortlist.candidates))
-        chats = Conversations(candidates, read)
-        return support.gather(memories, turns, query.terms, chats)
+        buffer, chats = self._buffer, Conversations(shortlist.at_hand, self._stored.get, shows)
+        return support.gather(memories, turns, shortlist.query.terms, chats)
 
     @property
-    def _buffer(self) -> list[Result]:
-        return (self.essentials or self.read_essentials()).buffer
+    def _buffer(self) -> dict[str, Turn]:
+        """The session's latest turns, by id."""
+        if self._buffered is None:
+            session_id, sessions = self.request.session_id, self._recaller.sessions
+            turns = sessions.buffer(self._scope, session_id) if session_id else []
+            self._buffered = {turn.id: turn for turn in turns}
+        return self._buffered
 
     @property
     def _history(self) -> list[Said]:
         if self.request.history is None:
-            return [Said(t.role, t.text) for t in only(Turn, (r.record for r in self._buffer))]
+            return [Said(turn.role, turn.text) for turn in self._buffer.values()]
         latest = self.request.history[-self._policy.buffer_turns :]
         return [Said(message.role, without_blocks(message.text)) for message in latest]
 
-    def _read_query(self) -> Query | None:
-        """None if it asks for nothing. Reading it settles the mode."""
-        if self.essentials is None:
-            self.read_essentials()
-        if self._vectors is None and not is_greeting(self.request.query):
-            stored = self._stored
-            summary = stored.summary_for_queries() or UserSummary(*self.owner)
-            reader = QueryReader(
-                lambda text: encode_with_entities(text, summary, stored, self._encoder, self.now),
-                self._recaller.classifiers.queries,
-            )
-            query, self._vectors = reader.read(
-                self.request.query, self._history, summary.speakers, self.now, self.request.speaker
-            )
-            self.mode = self.request.mode or query.intent.mode
-            self._query = query if summary.last_at and not query.asks_for_nothing else None
-        return self._query
-
-    def _by_time(self) -> list[Result] | None:
-        """None unless the query is about time or order, which no search can answer."""
-        if not (query := self._read_query()) or query.intent not in BY_TIME:
-            return None
+    def _by_time(self, query: Query) -> list[Result]:
+        """For a query about time or order, which no search can answer."""
         in_prompt = {self.request.query, *(turn.text for turn in self._history)}
         timeline = Timeline(self._stored, self._filters, in_prompt)
-        buffered = {turn.record.id for turn in self._buffer}
-        found = [r for r in timeline.answer(query.intent, query.periods) if r.id not in buffered]
+        answer = timeline.answer(query.intent, query.periods)
+        found = [record for record in answer if record.id not in self._buffer]
         if subject_of(query.text) and (shortlist := self.shortlist()):
             found = with_subject(found, shortlist)
         return [
@@ -197,23 +236,14 @@ class Recollection:
             for record in found[: self._limit]
         ]
 
-    def shortlist(self) -> Shortlist | None:
-        if not (query := self._read_query()) or not self._vectors:
-            return None
-        stored = self._stored.personal() if query.wants_profile else self._stored
-        thorough = self.mode != "execution"
-        retrieval = Retrieval(stored, self._filters, self._encoder.scale, self._limit, thorough)
-        return retrieval.shortlist(query, self._vectors, {turn.record.id for turn in self._buffer})
-
     def _whole(self, records: Iterable[Record]) -> list[Result]:
         return [self._scorer.result(record, record.text, None, 0) for record in records]
 
     def _weighed(self, constraint: Record, vector: Floats) -> Result:
         closeness = 0.0
-        if self._vectors:
-            closeness = float(
-                self._encoder.scale.closeness(vector @ self._vectors.dense).clip(0, 1)
-            )
+        if self._reading:
+            cosine = vector @ self._reading.vectors.dense
+            closeness = float(self._encoder.scale.closeness(cosine).clip(0, 1))
         return self._scorer.result(constraint, constraint.text, None, closeness)
 
     def _select(self, shortlist: Shortlist, relevances: Numbers) -> list[Result]:

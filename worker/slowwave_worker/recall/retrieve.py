@@ -3,20 +3,24 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from slowwave_worker.domain.ids import id_at, position_of
+from slowwave_worker.domain.ids import around, id_at
 from slowwave_worker.encoders.encoder import QueryVectors, Scale
 from slowwave_worker.language.cues import Cue
 from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.hits import Hits
 from slowwave_worker.recall.intent import Intent
 from slowwave_worker.recall.query import Query
-from slowwave_worker.recall.signals import Candidate, Shortlist, measure
+from slowwave_worker.recall.signals import AtHand, Candidate, Shortlist, measure
+from slowwave_worker.recall.support import REACH
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.search import Matches, Search
 
 SHORTLIST, THOROUGH_SHORTLIST, LONGEST_SHORTLIST, DISTILLED_SHORTLIST = 64, 128, 256, 16
 TURNS_FOR_ONE_TERM = 512
+SURROUNDED = 12
 SMALL_TALK = Cue.SMALL_TALK.value
+
+Found = Sequence[tuple[Search, Matches]]
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,14 @@ class Retrieval:
     thorough: bool
 
     def shortlist(
-        self, query: Query, vectors: QueryVectors, leaving_out: Collection[str] = ()
+        self, query: Query, vectors: QueryVectors, found: Found, leaving_out: Collection[str] = ()
     ) -> Shortlist | None:
-        if not (searches := self.filters.searches(query, self.limit)):
-            return None
-        found = self.stored.search([(vectors, search) for search in searches])
-        hits, candidates = self._read(searches, found, query)
+        hits, candidates, at_hand = self._read(found, query)
         is_echo = self.filters.is_echo
-        if echoes := {position_of(c.record.id) for c in candidates if is_echo(c.record, query)}:
+        if echoes := {c.position for c in candidates if is_echo(c.record, query)}:
             # The query's own turn matches perfectly, and would dwarf every other hit.
-            hits, candidates = self._read(searches, [_without(m, echoes) for m in found], query)
+            found = [(search, _without(matches, echoes)) for search, matches in found]
+            hits, candidates, at_hand = self._read(found, query)
         candidates = [
             candidate
             for candidate in candidates
@@ -46,7 +48,9 @@ class Retrieval:
             and not (echoes and is_echo(record, query))
             and self.filters.admits(record)
         ]
-        return measure(query, vectors, hits, candidates, self.scale) if candidates else None
+        if not candidates:
+            return None
+        return measure(query, vectors, hits, candidates, at_hand, self.scale)
 
     def _turns_worth_reading(self, query: Query) -> int:
         """The fewer terms a question has, the less its evidence resembles it."""
@@ -56,25 +60,30 @@ class Retrieval:
         terms = 1 if query.intent is Intent.LIST else max(len(query.terms), 1)
         return max(least, min(TURNS_FOR_ONE_TERM // terms, LONGEST_SHORTLIST))
 
-    def _read(
-        self, searches: Sequence[Search], found: Sequence[Matches], query: Query
-    ) -> tuple[Hits, list[Candidate]]:
-        hits = Hits(zip(searches, found, strict=True), self.scale)
-        addresses = hits.shortlist(
+    def _read(self, found: Found, query: Query) -> tuple[Hits, list[Candidate], AtHand]:
+        """The candidates, and with them the turns around those that are likely to be shown."""
+        hits = Hits(found, self.scale)
+        turns, distilled = hits.shortlist(
             max(self._turns_worth_reading(query), 2 * self.limit),
             max(DISTILLED_SHORTLIST, self.limit),
             favour_user=not query.about_assistant,
         )
-        ids = [id_at(position) for position, _ in addresses]
-        best = {id: id_at(*at) for id, at in zip(ids, addresses, strict=True) if at[1]}
+        addresses = [*turns, *distilled]
+        wanted = {position for position, _ in addresses}
+        wanted.update(p for position, _ in turns[:SURROUNDED] for p in around(position, REACH))
+        ids = {position: id_at(position) for position in wanted}
+        best = {position: id_at(position, passage) for position, passage in addresses if passage}
         # Late interaction judges a word against the other hits. Among a few it magnifies chance.
         words = self.thorough or len(hits.slots) > SHORTLIST
-        records, passages = self.stored.get_with_passages([*ids, *best.values()], words=words)
-        return hits, [
-            Candidate(records[id], passages.get(best.get(id, id), passages[id]))
-            for id in ids
-            if id in records
+        records, passages = self.stored.get_with_passages(
+            [*ids.values(), *best.values()], words=words
+        )
+        candidates = [
+            Candidate(position, records[id], passages.get(best.get(position, id), passages[id]))
+            for position, _ in addresses
+            if (id := ids[position]) in records
         ]
+        return hits, candidates, {position: records.get(id) for position, id in ids.items()}
 
 
 def _without(matches: Matches, positions: Collection[int]) -> Matches:

@@ -22,11 +22,13 @@ from slowwave_worker.recall.query import Query
 from slowwave_worker.storage.search import StoredPassage, vectors_of
 
 Signals = dict[str, Numbers]
+AtHand = dict[int, Record | None]  # by position, all that was read; None where there is nothing
 
 NEAR_DAYS = 5
 
 
 class Candidate(NamedTuple):
+    position: int
     record: Record
     passage: StoredPassage
 
@@ -42,6 +44,7 @@ class Candidate(NamedTuple):
 class Shortlist:
     query: Query
     candidates: list[Candidate]
+    at_hand: AtHand
     slots: NDArray[np.int64]  # where each was said, as `Hits` numbers places
     vectors: Floats
     signals: Signals
@@ -55,11 +58,16 @@ def _days_off(record: Record, periods: Sequence[Period]) -> int:
 
 
 def measure(
-    query: Query, asked: QueryVectors, hits: Hits, candidates: list[Candidate], scale: Scale
+    query: Query,
+    asked: QueryVectors,
+    hits: Hits,
+    candidates: list[Candidate],
+    at_hand: AtHand,
+    scale: Scale,
 ) -> Shortlist:
     records = [candidate.record for candidate in candidates]
     vectors = vectors_of([candidate.passage for candidate in candidates], len(asked.dense))
-    own_slots = hits.slots_of(position_of(record.id) for record in records)
+    own_slots = hits.slots_of([candidate.position for candidate in candidates])
     own = hits.rows(own_slots)
     # A distilled record is judged in the setting of the turn that last said it.
     slots = own_slots.copy()
@@ -129,4 +137,4 @@ def measure(
     word_signs = [candidate.passage.word_signs for candidate in candidates]
     if asked.words is not None and any(word_signs):
         signals |= word_signals(asked.words, word_signs, slots)
-    return Shortlist(query, candidates, slots, vectors, signals, len(hits.slots) - 1)
+    return Shortlist(query, candidates, at_hand, slots, vectors, signals, len(hits.slots) - 1)

@@ -18,8 +18,7 @@ from slowwave_worker.language.tokens import count_tokens
 from slowwave_worker.recall.classifiers import Classifier
 from slowwave_worker.recall.later import said_later
 from slowwave_worker.recall.lines import whose
-from slowwave_worker.storage.qdrant.repository import Repository
-from slowwave_worker.storage.search import vectors_of
+from slowwave_worker.storage.search import StoredPassage, vectors_of
 
 SEPARATOR = "\n"  # between `standing` and `recalled`, in `context`
 FRAME_TOKENS = count_tokens(STANDING_OPENING + CLOSING + SEPARATOR)
@@ -52,16 +51,22 @@ class Standing:
         return SEPARATOR.join(filter(None, (self.text, recalled)))
 
 
-def read(stored: Repository, classifier: Classifier, now: datetime) -> Entries:
+def directions(classifier: Classifier) -> list[tuple[str, Floats]]:
     """The classifier is linear, so the store can find its best entries as it would a query's."""
     style, identity = classifier.directions["style"], classifier.directions["identity"]
-    found = stored.standing(
-        [("preference", style), ("fact", style), ("fact", identity)], CANDIDATES
-    )
+    return [("preference", style), ("fact", style), ("fact", identity)]
+
+
+def choose(
+    found: Sequence[tuple[Record, StoredPassage]],
+    classifier: Classifier,
+    own_key: str,
+    now: datetime,
+) -> Entries:
     records = [record for record, _ in found if not record.is_outdated(now)]
-    rows = vectors_of([passage for _, passage in found], len(style))
+    rows = vectors_of([passage for _, passage in found], len(classifier.directions["style"]))
     vectors = {record.id: row for (record, _), row in zip(found, rows, strict=True)}
-    statements, own_key = only(Statement, records), stored.owner_key
+    statements = only(Statement, records)
     lasting = [s for s in statements if s.kind != "constraint" and not (s.pinned or s.temporary)]
     fields = sorted((s for s in lasting if s.is_own_field and not s.negated), key=_single_first)
     lasting = [s for s in lasting if not s.is_own_field]

@@ -5,9 +5,10 @@ few lines and a list gets many, and short messages come in their dozens where pa
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 
-from slowwave_worker.domain.ids import PLACE_MASK, id_at, position_of
+from slowwave_worker.domain.ids import around, id_at, position_of
 from slowwave_worker.domain.record import Record, last_turn_id
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
@@ -15,12 +16,13 @@ from slowwave_worker.language.cues import Cue, asks
 from slowwave_worker.language.text import sentence_spans, terms
 from slowwave_worker.recall.excerpt import Excerpt, Rated, Support, passages
 from slowwave_worker.recall.select import Result, voice
+from slowwave_worker.recall.signals import AtHand
 
 # The least chance, for each character, that earns a place. It sets the context's mean size.
 WORTH_A_CHARACTER = 6.7e-6
 LABEL_CHARS = 36  # what a line costs besides its text, with its share of a heading
 
-LIKELY = 0.02  # a turn with this chance has its surroundings read
+LIKELY = 0.02  # a turn with this chance passes some on to its surroundings
 REACH = 4  # turns on each side
 # The share of a turn's chance that passes to the next one out.
 SAME_SPEAKER, ANSWER, OTHER_SPEAKER = 0.5, 0.2, 0.03
@@ -30,52 +32,54 @@ BRIEF_CHARS = 80  # so short an answer means little without its question
 
 SMALL_TALK, FOLLOWS_QUESTION = Cue.SMALL_TALK.value, Cue.FOLLOWS_QUESTION.value
 
-Reader = Callable[[list[str]], Iterable[Turn]]
 
-
+@dataclass
 class Conversations:
-    """The turns at hand, by position."""
+    """The turns that may be shown, of those at hand."""
 
-    def __init__(self, turns: Iterable[Turn], read: Reader) -> None:
-        """`read` gives those of some ids' turns that may be shown."""
-        self._turns = {position_of(turn.id): turn for turn in turns}
-        self._read = read
+    at_hand: AtHand
+    read: Callable[[Iterable[str]], Mapping[str, Record]]
+    shows: Callable[[Turn], bool]
 
     def complete(self, positions: Iterable[int]) -> None:
-        if missing := [id_at(position) for position in set(positions) - self._turns.keys()]:
-            self._turns |= {position_of(turn.id): turn for turn in self._read(missing)}
+        missing = {position: id_at(position) for position in set(positions) - self.at_hand.keys()}
+        found = self.read(missing.values())
+        self.at_hand |= {position: found.get(id) for position, id in missing.items()}
 
-    def get(self, id: str) -> Turn | None:
-        return self._turns.get(position_of(id))
+    def at(self, position: int) -> Turn | None:
+        turn = self.at_hand.get(position)
+        return turn if isinstance(turn, Turn) and self.shows(turn) else None
 
     def beside(self, turn: Turn, step: int) -> Turn | None:
         """The turn before (-1) or after (1), unless the chat branched between the two."""
-        other = self._turns.get(position_of(turn.id) + step)
+        other = self.at(position_of(turn.id) + step)
         return other if other and not (other if step > 0 else turn).follows else None
 
 
 def gather(
     memories: Sequence[Result], rated: Sequence[Rated], asked: frozenset[str], chats: Conversations
 ) -> Support:
-    """`asked` has the query's terms. The turns that `chats` lacks are read in one go."""
-    likely = [(excerpt, chance) for excerpt, chance in rated if chance >= LIKELY]
-    wanted = [p for r in memories for p in _around(last_turn_id(r.record), reach=1)]
-    wanted += [p for excerpt, _ in likely for p in _around(excerpt.turn.id, REACH)]
-    chats.complete(wanted)
-
+    """`asked` has the query's terms. Only what a memory needs is worth a further read."""
+    chats.complete(position for result in memories for position in _may_need(result.record))
     offers, best = list(rated), {excerpt.turn.id: excerpt for excerpt, _ in rated}
-    for excerpt, chance in likely:
-        offers += _other_passages(excerpt, chance, asked)
-        offers += _surroundings(excerpt.turn, chance, chats, best)
+    for excerpt, chance in rated:
+        if chance >= LIKELY:
+            offers += _other_passages(excerpt, chance, asked)
+            offers += _surroundings(excerpt.turn, chance, chats, best)
     needed = {result.record.id: list(_needed(result, chats)) for result in memories}
     return Support(needed, list(_further(offers, chats, memories)))
 
 
-def _around(id: str, reach: int) -> range:
-    """The positions near a turn, its own included. Other records have none."""
-    position = position_of(id)
-    place = position & PLACE_MASK
-    return range(position - min(reach, place - 1), position + reach + 1) if place else range(0)
+def _may_need(record: Record) -> Iterator[int]:
+    """The positions that `_needed` may look at."""
+    position = position_of(last_turn_id(record))
+    if isinstance(record, Statement):
+        yield from around(position, reach=1)
+    elif isinstance(record, Turn):
+        if len(record.text) <= BRIEF_CHARS:
+            yield from around(position, reach=1)[:-2]
+        if asks(record.text[-BRIEF_CHARS:]):
+            yield position + 1
 
 
 def _needed(result: Result, chats: Conversations) -> Iterator[Excerpt]:
@@ -83,7 +87,7 @@ def _needed(result: Result, chats: Conversations) -> Iterator[Excerpt]:
     record = result.record
     if isinstance(record, Turn):
         yield from _exchange(Excerpt.of(record, result.text), chats)
-    elif isinstance(record, Statement) and (turn := chats.get(last_turn_id(record))):
+    elif isinstance(record, Statement) and (turn := chats.at(position_of(last_turn_id(record)))):
         quote = Excerpt.of(turn, record.sources[-1].quote or turn.text[:1])
         for passage in filter(quote.overlaps, passages(turn)):
             yield passage

@@ -17,8 +17,8 @@ from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.intent import BY_TIME, Intent
 from slowwave_worker.recall.rank import merit, relevance
 from slowwave_worker.recall.signals import Shortlist
-from slowwave_worker.storage.qdrant.repository import DISTILLED, Repository
-from slowwave_worker.storage.search import TURNS, Partition
+from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.search import DISTILLED, TURNS, Partition
 
 MOST_READ, BATCH = 500, 100
 CLOSING_TURNS, OPENING_TURNS = 8, 12

@@ -7,13 +7,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from slowwave_worker.domain.record import Record
+from slowwave_worker.domain.user_summary import Names
 from slowwave_worker.encoders.embedders import Floats, unit
 
 # Each owner's points lie in these, and a search names the ones that it covers.
 Partition = Literal["user_turns", "other_turns", "distilled", "tombstones", "summary"]
 
 TURNS: tuple[Partition, ...] = ("user_turns", "other_turns")
-LIVE: tuple[Partition, ...] = (*TURNS, "distilled")
+DISTILLED: tuple[Partition, ...] = ("distilled",)
+LIVE: tuple[Partition, ...] = (*TURNS, *DISTILLED)
 WITH_TOMBSTONES: tuple[Partition, ...] = (*LIVE, "tombstones")
 EVERY: tuple[Partition, ...] = (*WITH_TOMBSTONES, "summary")
 
@@ -51,6 +54,14 @@ class StoredPassage(Struct, frozen=True, rename={"int8_vector": "int8", "word_si
     span: tuple[int, int] | None = None
     int8_vector: bytes = b""
     word_signs: bytes = b""
+
+
+class Survey(NamedTuple):
+    """What a recall's first round trip brings."""
+
+    names: Names
+    standing: list[tuple[Record, StoredPassage]]
+    matches: list[Matches]
 
 
 def word_bits(word_signs: bytes, dimensions: int) -> Floats:

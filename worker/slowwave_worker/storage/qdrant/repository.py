@@ -4,31 +4,31 @@ from collections.abc import Collection as Items
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import reduce
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 from qdrant_client import models
 
 from slowwave.fields import State, Tier
 from slowwave_worker.domain.episode import Episode
-from slowwave_worker.domain.ids import address_of, id_at
+from slowwave_worker.domain.ids import id_at
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record, Stored, Tombstone, only
 from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.statement import PROFILE_KINDS, STATEMENT_KINDS, Statement
 from slowwave_worker.domain.supersession import shadows
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.domain.user_summary import UserSummary, summary_id
+from slowwave_worker.domain.user_summary import Names, UserSummary
 from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Passage, QueryVectors
-from slowwave_worker.storage.qdrant import labels, points
+from slowwave_worker.storage.qdrant import labels, points, queries
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
 from slowwave_worker.storage.qdrant.labels import Label
 from slowwave_worker.storage.qdrant.points import Payload
 from slowwave_worker.storage.qdrant.scoping import Scoping
 from slowwave_worker.storage.search import (
+    DISTILLED,
     EVERY,
     LIVE,
     TURNS,
@@ -37,12 +37,11 @@ from slowwave_worker.storage.search import (
     Partition,
     Search,
     StoredPassage,
+    Survey,
 )
 
-DISTILLED: tuple[Partition, ...] = ("distilled",)
 IS_A_RECORDS_OWN_POINT = between("order", -1e18)  # further passages have no order
 MANY_STATEMENTS = 100
-MOST_STANDING = 1000  # in one round trip
 
 
 @dataclass
@@ -54,6 +53,10 @@ class Changes:
     updated: list[Record] = field(default_factory=list)  # their text is as it was
     deleted: list[str] = field(default_factory=list)
     tombstones: list[Tombstone] = field(default_factory=list)
+
+
+def _as_summaries(found: Iterable[Any]) -> list[UserSummary]:
+    return [points.decode_summary(point.payload["summary"]) for point in found]
 
 
 class Repository:
@@ -124,17 +127,14 @@ class Repository:
     # By id
 
     def _summaries(self) -> list[UserSummary]:
-        found = self._collection.retrieve([*map(summary_id, self.scope.owner_keys)], ["summary"])
-        return [points.decode_summary(point.payload["summary"]) for point in found]
+        return _as_summaries(*self._collection.query([queries.summaries(self.scope.owner_keys)]))
 
     def summary(self) -> UserSummary | None:
         """The owner's, as it is stored: one for all of their spaces. It holds no text."""
         return next(iter(self.own()._summaries()), None)
 
-    def summary_for_queries(self) -> UserSummary | None:
-        """Of all the scope's owners together."""
-        seen = [summary.as_seen_in(self.scope) for summary in self._summaries()]
-        return reduce(UserSummary.joined, seen) if seen else None
+    def names(self) -> Names:
+        return Names.seen_in(self.scope, self._summaries())
 
     def get_stored(self, ids: Iterable[str]) -> dict[str, Stored]:
         found = self._payloads(ids, "record").items()
@@ -193,34 +193,32 @@ class Repository:
 
     # By what they say
 
-    def standing(
-        self, directions: Iterable[tuple[str, Floats]], each: int
-    ) -> list[tuple[Record, StoredPassage]]:
-        """In one round trip: the constraints, what is pinned, and of the asker's current entries,
-        the tenant's own fields and, for each kind and direction, those furthest along it."""
-        fields, askers = ["record", "int8"], self.personal()
-        always = all_of(
-            self._mine(LIVE), self._labelled([labels.current("constraint"), labels.PINNED])
+    def survey(
+        self,
+        directions: Iterable[tuple[str, Floats]],
+        each: int,
+        searches: Sequence[tuple[QueryVectors, Search]] = (),
+    ) -> Survey:
+        """In one round trip: the names, what may go into `standing`, and the searches' matches."""
+        always = queries.always_standing(self._scoping)
+        maybe = [*queries.maybe_standing(self.personal()._scoping, directions, each)]
+        summaries, standing, *rest = self._collection.query(
+            [
+                queries.summaries(self.scope.owner_keys),
+                always,
+                *maybe,
+                *queries.searching(self._scoping, searches),
+            ]
         )
-        furthest = (
-            models.QueryRequest(
-                query=models.NearestQuery.model_construct(nearest=direction.tolist()),
-                using=points.DENSE,
-                filter=all_of(askers._mine(DISTILLED), askers._labelled([labels.current(kind)])),
-                limit=each,
-                with_payload=fields,
-            )
-            for kind, direction in directions
-        )
-        every = models.QueryRequest(filter=always, limit=MOST_STANDING, with_payload=fields)
-        own = all_of(askers._mine(DISTILLED), askers._labelled([labels.CURRENT_OWN_FIELD]))
-        own_fields = models.QueryRequest(filter=own, limit=MOST_STANDING, with_payload=fields)
-        answers = self._collection.query([every, own_fields, *furthest])
-        if len(answers[0]) == MOST_STANDING:
-            answers[0] = [*self._collection.scroll(always, fields)]
-        payloads = {str(point.id): point.payload for answer in answers for point in answer}
+        if len(standing) == always.limit:
+            standing = [*self._collection.scroll(always.filter, always.with_payload)]
+        payloads = {str(point.id): point.payload for point in chain(standing, *rest[: len(maybe)])}
         found = ((self._decode(p["record"]), points.stored_passage(p)) for p in payloads.values())
-        return [(r, passage) for r, passage in found if not self.scope.is_another_speakers(r)]
+        return Survey(
+            Names.seen_in(self.scope, _as_summaries(summaries)),
+            [(r, passage) for r, passage in found if not self.scope.is_another_speakers(r)],
+            [*map(queries.matches, rest[len(maybe) :])],
+        )
 
     def profile(self) -> list[Statement]:
         """Every entry that it has ever had."""
@@ -257,32 +255,8 @@ class Repository:
 
     def search(self, searches: Sequence[tuple[QueryVectors, Search]]) -> list[Matches]:
         """All in one round trip."""
-        own_idf = models.SearchParams(idf=models.IdfCorpusParams(corpus=all_of(self._mine(LIVE))))
-        answers = self._collection.query([self._request(*pair, own_idf) for pair in searches])
-        return [
-            Matches([address_of(hit.id) for hit in hits], [hit.score for hit in hits])
-            for hits in answers
-        ]
-
-    def _request(self, query: QueryVectors, search: Search, own_idf: Any) -> models.QueryRequest:
-        conditions = [self._mine(search.partitions)]
-        if any(search.days):
-            conditions.append(between("days", *(d.toordinal() if d else None for d in search.days)))
-        if search.kinds:
-            conditions.append(self._labelled(map(labels.of_kind, search.kinds)))
-        vector: Any
-        if search.by == "meaning":
-            vector, using, params = query.dense.tolist(), points.DENSE, None
-        else:
-            vector = points.sparse_vector(points.BM25.embed_query(query.text))
-            using, params = points.SPARSE, own_idf
-        return models.QueryRequest(
-            query=models.NearestQuery.model_construct(nearest=vector),
-            using=using,
-            filter=all_of(*conditions),
-            params=params,
-            limit=search.limit,
-        )
+        answers = self._collection.query([*queries.searching(self._scoping, searches)])
+        return [*map(queries.matches, answers)]
 
     def nearest_statements(self, vectors: Iterable[Floats], each: int) -> list[dict[str, float]]:
         """For each vector, statements' ids and their cosines."""
