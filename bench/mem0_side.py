@@ -35,6 +35,24 @@ class SameEmbedder:
         return [self.embed(text) for text in texts]
 
 
+def measure(memory: Any, sessions: list[Any], queries: list[Any]) -> dict[str, Any]:
+    turn_of, start = {}, time.perf_counter()
+    for user, session, turns in sessions:
+        messages = [{"role": "user", "content": _with_speaker(turn)} for turn in turns]
+        added = memory.add(messages, user_id=user, infer=False)["results"]
+        turn_of |= {m["id"]: (session, t["id"]) for m, t in zip(added, turns, strict=True)}
+    rate, answers = len(turn_of) / (time.perf_counter() - start), []
+    for user, query in queries:
+        start = time.perf_counter()
+        found = memory.search(query, filters={"user_id": user}, top_k=10)["results"]
+        answers.append(((time.perf_counter() - start) * 1000, [turn_of[m["id"]] for m in found]))
+    return {"rate": rate, "answers": answers}
+
+
+def _with_speaker(turn: dict[str, Any]) -> str:
+    return f"{turn.get('name') or turn['role']}: {turn['content']}"
+
+
 def main(folder: str) -> None:
     os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=folder)
     from mem0 import Memory
@@ -51,18 +69,8 @@ def main(folder: str) -> None:
     )
     memory.embedding_model = SameEmbedder(*job["embedder"])
 
-    turn_of, start = {}, time.perf_counter()
-    for user, session, turns in job["sessions"]:
-        messages = [{"role": "user", "content": f"{t['name']}: {t['content']}"} for t in turns]
-        added = memory.add(messages, user_id=user, infer=False)["results"]
-        turn_of |= {m["id"]: (session, t["id"]) for m, t in zip(added, turns, strict=True)}
-    rate, answers = len(turn_of) / (time.perf_counter() - start), []
-    for user, query in job["questions"]:
-        start = time.perf_counter()
-        found = memory.search(query, filters={"user_id": user}, top_k=10)["results"]
-        answers.append(((time.perf_counter() - start) * 1000, [turn_of[m["id"]] for m in found]))
+    json.dump([measure(memory, **stage) for stage in job["stages"]], sys.stdout)
     memory.vector_store.client.close()
-    json.dump({"rate": rate, "answers": answers}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""Slowwave beside plain Mem0, in one run: the last five LoCoMo conversations, the same embedder."""
+"""Slowwave beside plain Mem0, in one run and with the same embedder.
+
+Both take LoCoMo's last five conversations and their questions; then a few of LongMemEval's
+histories, and the chat turns that follow them.
+"""
 
 import json
 import subprocess
@@ -6,11 +10,13 @@ import sys
 import time
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 import typer
 from matplotlib.figure import Figure
 
-from bench import datasets
+from bench import chats, datasets
+from bench.datasets import History
 from bench.harness import Api, own_server, percentile, row, timed
 from bench.recall import TURNS, ask
 from slowwave_worker.encoders.embedders import OnnxEmbedder, model_files
@@ -21,7 +27,8 @@ MEM0 = HERE.parent / ".venv-mem0"
 Point = tuple[float, float]
 
 
-def mem0(histories: list[datasets.History]) -> tuple[Point, float]:
+def mem0(*stages: tuple[list[History], list[chats.Request]]) -> list[Any]:
+    """For each stage: its rate of ingest, and each query's milliseconds and results."""
     if not (MEM0 / "ready").exists():
         uv = [sys.executable, "-m", "uv"]
         subprocess.run([*uv, "venv", "-q", "--clear", "-p", sys.executable, MEM0], check=True)
@@ -30,26 +37,32 @@ def mem0(histories: list[datasets.History]) -> tuple[Point, float]:
             check=True,
         )
         (MEM0 / "ready").touch()
-    questions = [
-        (history.user, question) for history in histories for question in history.questions
-    ]
     job = {
         "embedder": model_files(Settings()),
-        "sessions": [(h.user, *session) for h in histories for session in h.sessions.items()],
-        "questions": [(user, question.text) for user, question in questions],
+        "stages": [
+            {
+                "sessions": [(h.user, *each) for h in histories for each in h.sessions.items()],
+                "queries": [(request["user_id"], request["query"]) for request in requests],
+            }
+            for histories, requests in stages
+        ],
     }
     command = [MEM0 / "bin/python", "-P", HERE / "mem0_side.py"]
-    result = json.loads(
+    return json.loads(
         subprocess.check_output(command, input=json.dumps(job, default=str), text=True)
     )
+
+
+def point_of(answers: list[Any], histories: list[History]) -> Point:
+    questions = (question for history in histories for question in history.questions)
     recalls = [
         len(question.evidence & set(map(tuple, found))) / len(question.evidence)
-        for (_, question), (_, found) in zip(questions, result["answers"], strict=True)
+        for question, (_, found) in zip(questions, answers, strict=True)
     ]
-    return (percentile(ms for ms, _ in result["answers"]), mean(recalls)), result["rate"]
+    return percentile(ms for ms, _ in answers), mean(recalls)
 
 
-def ingest_rate(api: Api, histories: list[datasets.History]) -> float:
+def ingest_rate(api: Api, histories: list[History]) -> float:
     """Turns a second, from the first publish until the last turn can be recalled."""
     start = time.perf_counter()
     for history in histories:
@@ -73,16 +86,26 @@ def draw(points: dict[str, Point], path: Path) -> None:
     figure.savefig(path, dpi=130)
 
 
-def main(locomo: Path, plot: Path | None = None, first: int = 6, last: int = 10) -> None:
-    histories = datasets.locomo(locomo)[first - 1 : last]
+def embedder_rate(histories: list[History], threads: int) -> float:
     texts = [turn["content"] for h in histories for turns in h.sessions.values() for turn in turns]
-    points, rates = {}, {}
-    for threads in (1, Settings().embedder_threads):
-        embed = OnnxEmbedder(Settings(embedder_threads=threads)).embed
-        rates[f"the embedder alone, threads: {threads}"] = len(texts) / timed(embed, texts) * 1000
-    points["Mem0, plain"], rates["Mem0, plain"] = mem0(histories)
-    with own_server(SLOWWAVE_EMBEDDER_THREADS="1", SLOWWAVE_INDEX_CONCURRENCY="1") as (api, _):
-        rates["Slowwave, one embedding thread"] = ingest_rate(api, histories)
+    return len(texts) / timed(OnnxEmbedder(Settings(embedder_threads=threads)).embed, texts) * 1000
+
+
+def compare(name: str, api: Api, requests: list[chats.Request], theirs: list[Any]) -> None:
+    ours = percentile(timed(api.post, "recall", **request) for request in requests)
+    mem0_ms = percentile(ms for ms, _ in theirs)
+    row(name, len(requests), f"{ours:.1f} ms", f"Mem0 {mem0_ms:.1f} ms", mem0_ms / ours)
+
+
+def main(locomo: Path, longmemeval: Path, plot: Path | None = None) -> None:
+    histories = [history for history in datasets.locomo(locomo) if history.split != "fit"]
+    questions, (earlier, turns) = chats.questions(histories), chats.live(longmemeval)
+    on_questions, on_turns = mem0((histories, questions), (earlier, turns))
+    points = {"Mem0, plain": point_of(on_questions["answers"], histories)}
+    rates = {
+        "Mem0, plain": on_questions["rate"],
+        "the embedder alone": embedder_rate(histories, Settings().embedder_threads),
+    }
     with own_server() as (api, _):
         rates["Slowwave"] = ingest_rate(api, histories)
         api.settle()
@@ -92,6 +115,9 @@ def main(locomo: Path, plot: Path | None = None, first: int = 6, last: int = 10)
                 percentile(a.ms for a in answers),
                 mean(a.recall for a in answers),
             )
+        compare("default recall: questions", api, questions, on_questions["answers"])
+        api.load(earlier)
+        compare("default recall: chat turns", api, turns, on_turns["answers"])
     for name, (ms, recall) in points.items():
         row(name, recall, f"{ms:.1f} ms")
     for name, rate in rates.items():
