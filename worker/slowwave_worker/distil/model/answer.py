@@ -22,6 +22,7 @@ Standing = Literal["still true", "changed", "ended"]
 Label = Literal["remark", "health", "diet", "answers", "rule"]
 
 CONSTRAINT_KINDS = (*get_args(ConstraintKind), "constraint")
+MOST_NAMES, MOST_ALIASES = 12, 3  # a small model goes on adding them for as long as it may
 LONGEST_REPLY_CHARS = 100_000
 END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
 START_OF_ANSWER = re.compile(
@@ -50,25 +51,30 @@ def _one_of(choices: object) -> dict[str, Any]:
 def schema(most_items: int, has_known: bool) -> dict[str, Any]:
     """For strict mode. A model writes in this order, which keeps a small one in line.
 
-    With the turn first, it walks the chat once rather than repeating itself. Having named one
-    value, it writes of that alone, where a quote that came first would be the whole turn.
+    The summary settles what matters: an item that began with its turn would make it copy out every
+    turn. Having named one value, it quotes and writes of that alone. An item ends in a plain field,
+    because after a nested one it closes the whole list.
     """
     text, number, optional = {"type": "string"}, {"type": "integer"}, {"type": ["string", "null"]}
     links = {"known": _list(_object(number=number, now=_one_of(Standing)))} if has_known else {}
     item = _object(
-        turn=number,
         subject=text,
         attribute=text,
         value=text,
+        turn=number,
         quote=text,
         text=text,
-        kind=_one_of(Kind),
-        holds=_one_of(Holds),
         when={"anyOf": [_object(words=text, first=text, last=text), {"type": "null"}]},
         **links,
+        kind=_one_of(Kind),
+        holds=_one_of(Holds),
     )
-    names = _list(_object(name=text, aliases=_list(text)), maxItems=most_items)
-    return _object(memories=_list(item, maxItems=most_items), names=names, summary=optional)
+    name = _object(name=text, aliases=_list(text, maxItems=MOST_ALIASES))
+    return _object(
+        summary=optional,
+        memories=_list(item, maxItems=most_items),
+        names=_list(name, maxItems=min(most_items, MOST_NAMES)),
+    )
 
 
 def labels_schema(count: int) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from slowwave_worker.language.text import sentences, terms, words
 
 LONGEST_TEXT = 400
 LONGEST_SUMMARY = 800
+MOST_WORDS_IN_AN_ALIAS = 5
 MOST_SENTENCES_IF_VITAL = 2  # it is asked for again, and better untidy than lost
 FEWEST_WORDS_IN_A_SENTENCE = 3  # with fewer, the full stop was an abbreviation's
 FEWEST_TERMS_IN_AN_EPISODE, FEWEST_TERMS_BESIDE_STATEMENTS = 6, 3
@@ -243,10 +244,22 @@ class Checker:
         """Under those of their names that the turns have."""
         texts = [*(text for _, text in self._turns), *self._earlier]
         said = (
-            [name for name in (each.name, *each.aliases) if any(t.find(name) for t in texts)]
+            [name for name in self._names_of(each) if any(t.find(name) for t in texts)]
             for each in self._names
         )
         return [EntityDraft(names[0], names[1:]) for names in said if names]
+
+    def _names_of(self, entity: Name) -> list[str]:
+        """A sentence is no alias, and nor is the start of another speaker's name."""
+        own = folded(entity.name)
+        speakers = {folded(turn.name) for turn in self._shown.turns if turn.name}
+
+        def could_be_its(alias: str) -> bool:
+            begun = {name for name in speakers if name.startswith(folded(alias))}
+            is_anothers = begun and own in speakers - begun
+            return len(alias.split()) <= MOST_WORDS_IN_AN_ALIAS and not is_anothers
+
+        return [entity.name, *filter(could_be_its, entity.aliases)]
 
     def episode(self, summary: str, has_statements: bool) -> EpisodeDraft | Rejection | None:
         turns = self._shown.turns
