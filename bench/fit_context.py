@@ -1,4 +1,4 @@
-"""Fits each turn's chance of being evidence on LoCoMo's "fit" half, and lists one-token words.
+"""Fits each turn's chance of being evidence on the "fit" halves, and lists one-token words.
 
 It reads a folder that `bench.context --data DIR --split fit` has loaded, with the server stopped.
 """
@@ -30,31 +30,33 @@ from slowwave_worker.settings import Settings
 PACKAGE = Path(str(files("slowwave_worker")))
 SHIPPED = PACKAGE / "recall" / "chance.json"
 RIDGE = 3.0
+LONGMEMEVAL_WEIGHT = 2  # it has few questions, and is the only chat with an assistant
 COMMONEST_TOKENS = 12_000  # GPT-2's are numbered by frequency; later tokenizers keep these too
 
 
 class Case(NamedTuple):
     features: dict[str, np.ndarray]
     is_evidence: np.ndarray
-    is_turn: np.ndarray
+    weight: np.ndarray
 
 
-def case(shortlist: Shortlist, question: datasets.Question) -> Case:
+def case(shortlist: Shortlist, question: datasets.Question, weight: float) -> Case:
     records = [candidate.record for candidate in shortlist.candidates]
     is_turn = np.array([record.kind == "turn" for record in records])
     is_evidence = np.array(
         [r.kind == "turn" and (r.session_id, r.message_id) in question.evidence for r in records]
     )
-    return Case(features(shortlist, merit(shortlist)), is_evidence, is_turn)
+    return Case(features(shortlist, merit(shortlist)), is_evidence, weight * is_turn)
 
 
 def cases(services: Services, history: datasets.History) -> Iterator[Case]:
+    weight = LONGMEMEVAL_WEIGHT if history.user.startswith("lme") else 1
     for question in history.questions:
         request = Recall(user_id=history.user, query=question.text, now=question.at)
         asked = services.recaller.begin(Owner("default", history.user), request)
         asked.open()
         if found := asked.shortlist():
-            yield case(found, question)
+            yield case(found, question, weight)
 
 
 def fit(training: list[Case]) -> dict[str, float]:
@@ -62,7 +64,7 @@ def fit(training: list[Case]) -> dict[str, float]:
     names = list(training[0].features)
     x = np.concatenate([np.array([c.features[name] for name in names]).T for c in training])
     y = np.concatenate([c.is_evidence for c in training])
-    weight = np.concatenate([c.is_turn for c in training])
+    weight = np.concatenate([c.weight for c in training])
     spread = np.where(x.std(axis=0) > 0, x.std(axis=0), 1)
     x, ridge = x / spread, RIDGE * (np.array(names) != "bias")
 
@@ -87,9 +89,10 @@ def write_files(weights: dict[str, float]) -> None:
     (PACKAGE / "language" / "whole_words.txt").write_text(words + "\n")
 
 
-def main(data: Path, locomo: Path, write: bool = False) -> None:
+def main(data: Path, locomo: Path, longmemeval: Path, write: bool = False) -> None:
     histories = [history for history in datasets.locomo(locomo) if history.split == "fit"]
     histories += [*map(datasets.as_messages, histories)]
+    histories += [each for each in datasets.longmemeval(longmemeval) if each.split == "fit"]
     with open_embedded(data, Settings()) as services:
         weights = fit([case for history in histories for case in cases(services, history)])
     shipped = json.loads(SHIPPED.read_text())

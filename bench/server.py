@@ -42,9 +42,7 @@ def p50(api: Api, requests: list[chats.Request]) -> float:
     return percentile(timed(api.post, "recall", **request) for request in requests)
 
 
-def count_round_trips(
-    api: Api, history: datasets.History, qdrant: Relay, redis: Relay
-) -> None:
+def count_round_trips(api: Api, history: datasets.History, qdrant: Relay, redis: Relay) -> None:
     def per_turn(name: str, sessions: list[tuple[str, list[dict[str, object]]]], size: int) -> None:
         qdrant.round_trips = redis.round_trips = 0
         for session, turns in sessions:

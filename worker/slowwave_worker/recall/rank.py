@@ -32,10 +32,11 @@ CLOSENESS_WHEN_UNSURE = 5.0
 # query's words that it has, and for being from the speaker or the period named.
 EXAMINED = 8
 WORDS_WORTH, POINTER_WORTH = 0.75, 0.5
+TERMS_OF_A_PART = 2
 QUESTION_SHARE = 0.7  # two questions are close just by being questions
 CERTAIN = 1.5
 # The more records there are, the closer one of them comes by chance.
-ENOUGH_ALONE, ENOUGH_IN_A_CROWD, CROWD = 0.5, 0.9, 128
+ENOUGH_ALONE, ENOUGH_IN_A_CROWD, CROWD = 0.5, 0.85, 128
 LESS_IF_ABOUT_SELF = 0.3
 
 SOME_CLOSENESS, ADVICE_CLOSENESS, GOOD_CLOSENESS = 0.3, 0.3, 0.6
@@ -74,15 +75,23 @@ def lift_if_asked_for(shortlist: Shortlist) -> Numbers:
 def evidence(shortlist: Shortlist, merits: Numbers, closeness: Numbers) -> float:
     """How surely anything stored is about the query, up to `CERTAIN`."""
     signals, asked = shortlist.signals, shortlist.query.terms
-    strongest = 0.0
+    strongest, earlier = 0.0, list[frozenset[str]]()
     for place in np.argsort(-merits)[:EXAMINED].tolist():
-        shared = signals["keywords"][place] and len(asked & terms(shortlist.candidates[place].text))
-        words = shared / max(len(asked), 1)
+        has_any = signals["keywords"][place]
+        shared = asked & terms(shortlist.candidates[place].text if has_any else "")
+        # A question that compares two things has half of its words in each one's turn.
+        pairs = (shared | other for other in earlier if _are_separate_parts(shared, other))
+        words = max(map(len, [shared, *pairs])) / max(len(asked), 1)
+        earlier.append(shared)
         pointer = max(signals["named_speaker"][place], signals["in_period"][place])
         strongest = max(strongest, closeness[place] + WORDS_WORTH * words + POINTER_WORTH * pointer)
         if strongest >= CERTAIN:
             return CERTAIN
     return strongest
+
+
+def _are_separate_parts(one: frozenset[str], other: frozenset[str]) -> bool:
+    return min(len(one - other), len(other - one)) >= TERMS_OF_A_PART
 
 
 def relevance(shortlist: Shortlist, merits: Numbers) -> Numbers:

@@ -17,7 +17,7 @@ from slowwave_worker.storage.search import Matches, Search
 
 SHORTLIST, THOROUGH_SHORTLIST, LONGEST_SHORTLIST, DISTILLED_SHORTLIST = 64, 128, 256, 16
 TURNS_FOR_ONE_TERM = 512
-SURROUNDED = 12
+SURROUNDED = 4  # so many of the likeliest turns are read with all that is within their reach
 SMALL_TALK = Cue.SMALL_TALK.value
 
 Found = Sequence[tuple[Search, Matches]]
