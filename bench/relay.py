@@ -18,9 +18,8 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Connection)
         parts = urlsplit(url)
         self.target = (parts.hostname, parts.port)
-        self.url = url.replace(
-            f"{parts.hostname}:{parts.port}", "{}:{}".format(*self.server_address)
-        )
+        host, port = self.server_address
+        self.url = url.replace(f"{parts.hostname}:{parts.port}", f"{host}:{port}")
         self.delay_s = 0.0
         self.round_trips = 0
 

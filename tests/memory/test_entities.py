@@ -98,3 +98,15 @@ def test_two_annas_are_one_only_while_reconciling_says_so(family, model, word):
     assert len(annas()) == (1 if word == "same" else 2)
     family.client.change(family.stored("fact")[0].id, status="active")
     assert sorted(annas()) == [["my sister"], ["my twin"]]
+
+
+def test_neither_a_greeting_nor_another_speakers_nickname_is_an_alias(llm, model):
+    greeting, said = "Hey Jo, so good to see you!", "I keep turtles."
+    model.says(
+        item(said, "pet", "turtles", subject="Nate"), names=[named("Nate", "Jo", "Nat", greeting)]
+    )
+    llm.hear(
+        {"role": "user", "name": "Nate", "content": f"{greeting} {said}"},
+        {"role": "user", "name": "Joanna", "content": "Nate! Do you really, Nat?"},
+    )
+    assert nodes(llm)["Nate"] == ["Nat"]

@@ -15,8 +15,8 @@ from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.errors import Invalid, NotFound
 from slowwave_worker.manage.paging import SMALLEST_BATCH, Place, place_of, read_cursor
-from slowwave_worker.storage.qdrant.repository import DISTILLED, Repository
-from slowwave_worker.storage.search import LIVE, TURNS
+from slowwave_worker.storage.qdrant.repository import Repository
+from slowwave_worker.storage.search import DISTILLED, LIVE, TURNS
 
 
 def listed(stored: Repository, request: ListMemories, now: datetime) -> Iterator[Record]:
