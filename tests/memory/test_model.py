@@ -60,6 +60,19 @@ def test_a_quote_may_be_wrong_at_one_end_but_not_in_its_value(said, quote, value
     assert (found and said[found.start : found.end]) == span
 
 
+def test_a_misquoted_allergy_in_another_language_is_kept_in_the_speakers_words(llm, model):
+    said, garbled = "Soy alérgica a los mariscos.", "sobre alérgica a los mariscos"
+    model.says(item("Is allergic to clams.", "allergy", "clams", kind="allergy", quote=garbled))
+    llm.hear(f"Vivo en Sevilla. {said} ¿Qué ceno hoy?")
+    assert [(m.kind, m.text) for m in llm.client.profile(llm.id).memories] == [("constraint", said)]
+
+
+def test_an_allergy_that_is_called_a_fact_is_still_a_constraint(llm, model):
+    model.says(item("我对花生过敏", "allergy", "花生", kind="fact"))
+    llm.hear("我对花生过敏")
+    assert llm.only("constraint").text == "我对花生过敏"
+
+
 def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model):
     fact, allergy = "Plays the oboe. Lives in Hull.", "Is allergic to sesame. Carries a pen."
     model.says(item(fact), item(allergy, kind="allergy"), item("Never gives up.", kind="remark"))

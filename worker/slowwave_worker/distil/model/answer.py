@@ -64,9 +64,9 @@ def schema(most_items: int, has_known: bool) -> dict[str, Any]:
         turn=number,
         quote=text,
         text=text,
+        kind=_one_of(Kind),
         when={"anyOf": [_object(words=text, first=text, last=text), {"type": "null"}]},
         **links,
-        kind=_one_of(Kind),
         holds=_one_of(Holds),
     )
     name = _object(name=text, aliases=_list(text, maxItems=MOST_ALIASES))
@@ -129,6 +129,11 @@ class Item(_Lenient):
     known: Several[Link] = []
 
     @property
+    def is_misfiled_allergy(self) -> bool:
+        """A small model may name the attribute as the example does, and yet call it a fact."""
+        return (self.attribute, self.kind) == ("allergy", "fact") and self.holds != "ended"
+
+    @property
     def is_vital(self) -> bool:
         """A lost constraint is unsafe, and a lost replacement leaves an old value standing."""
         replaces = any(link.now in ("changed", "ended") for link in self.known)
@@ -164,7 +169,9 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
     items, malformed = [], []
     for given in whole.memories:
         try:
-            items.append(Item.model_validate(given))
+            item = Item.model_validate(given)
+            claimed = {"kind": "constraint"} if item.is_misfiled_allergy else {}
+            items.append(item.model_copy(update=claimed))
         except ValidationError:
             malformed.append(_as_text(json.dumps(given, ensure_ascii=False)))
     if malformed and not items:

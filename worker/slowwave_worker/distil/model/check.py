@@ -77,10 +77,25 @@ class Checker:
     def verdict(self, item: Item) -> Verdict:
         verdict = Verdict(item)
         try:
-            verdict.draft = self._draft(item, verdict.faults)
+            if own_words := self._in_own_words(item):
+                verdict.faults.append("no_quote")
+            verdict.draft = self._draft(own_words or item, verdict.faults)
         except Refused as refused:
             verdict.faults = [refused.reason]
         return verdict
+
+    def _in_own_words(self, item: Item) -> Item | None:
+        """A misquoted allergy whose value is translated cannot be checked, nor may it be lost.
+        So the speaker's own sentence takes its place."""
+        if item.kind != "allergy" or folded(item.value) in folded(item.quote):
+            return None
+        if any(text.find(item.quote) for _, text in self._turns):
+            return None
+        for _, text in self._turns:
+            if span := text.find_most_of(item.quote):
+                said = text.sentence_around(span)
+                return item.model_copy(update={"quote": said, "text": said, "value": ""})
+        return None
 
     def _draft(self, item: Item, faults: list[Reason]) -> StatementDraft:
         if item.kind == "remark":

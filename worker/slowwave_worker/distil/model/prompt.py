@@ -48,7 +48,7 @@ Chat on Tue 2024-03-12:
 
 def _example(turn: int, triple: str, quote: str, text: str, kind: str, **more: object) -> object:
     point = dict(zip(("subject", "attribute", "value"), triple.split("|"), strict=True))
-    usual: dict[str, object] = {"when": None, "known": [], "kind": kind, "holds": "lasting"}
+    usual: dict[str, object] = {"kind": kind, "when": None, "known": [], "holds": "lasting"}
     return {**point, "turn": turn, "quote": quote, "text": text, **usual, **more}
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from slowwave_worker.language.text import UNSPACED
+from slowwave_worker.language.text import UNSPACED, sentence_spans
 
 LONGEST_SPAN = 2000
 MOST_LOST, MOST_LOST_CHARS = 1 / 3, 20
@@ -68,15 +68,19 @@ class Quotable:
         with_edges = self.text.find(quote, max(0, end - len(quote)), start + len(quote))
         return Span(with_edges, with_edges + len(quote)) if with_edges >= 0 else Span(start, end)
 
-    def find_most_of(self, quote: str, value: str) -> Span | None:
+    def find_most_of(self, quote: str, value: str | None = None) -> Span | None:
         """A quote that is wrong at one end: the rest will do, if it has the statement's value."""
-        if not self.find(value):
+        if value is not None and not self.find(value):
             return None
         for lost in range(1, min(int(len(quote) * MOST_LOST), MOST_LOST_CHARS) + 1):
             for part in (quote[lost:], quote[:-lost]):
-                if folded(value) in folded(part) and (span := self.find(part.strip())):
+                if folded(value or "") in folded(part) and (span := self.find(part.strip())):
                     return span
         return None
+
+    def sentence_around(self, span: Span) -> str:
+        touched = [s for s in sentence_spans(self.text) if s[0] < span.end and span.start < s[1]]
+        return self.text[touched[0][0] : touched[-1][1]].strip()
 
     def _find_whole_words(self, piece: str, after: int) -> Span | None:
         for found in re.compile(re.escape(piece)).finditer(self._folded, after):
