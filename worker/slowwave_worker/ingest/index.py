@@ -3,6 +3,7 @@
 Each claim does one bounded step and lets go, so that nobody's import or paste holds up the rest.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -45,7 +46,8 @@ STEP_TOKENS = 9_000  # by `count_tokens`: about half a second of embedding
 TRIES_AS_A_BATCH = 3
 TRIES = 6
 IMPORT_THRESHOLD_TURNS = 100
-TURNS_INDEXED_PER_S = 500
+IMPORTS_WAITED_FOR = 8  # of its own size, so that a small one is not held up by a huge one
+SLOWEST_TURN_S = 0.02  # a step that was slower says little about the rest
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,7 @@ class Indexer:
     def _index(
         self, job: Job, items: list[Queued], found: Sequence[history.Earlier], progress: Progress
     ) -> None:
+        start = time.monotonic()
         # For each item, the stored turn, or else the first in this batch, that has its message id.
         by_message = {history.message_key(turn): turn for turn in found}
         firsts = [by_message.setdefault(history.message_key(i.turn), i.turn) for i in items]
@@ -156,7 +159,8 @@ class Indexer:
                 self.queue.set_progress(
                     transaction, job.owner_key, Progress(suspects=progress.suspects - 1)
                 )
-            self.distil_queue.add(transaction, indexed, not_before=self._import_ends(job, items))
+            import_ends = self._import_ends(job, items, took_s=time.monotonic() - start)
+            self.distil_queue.add(transaction, indexed, not_before=import_ends)
             for item in conflicts:
                 self._park(transaction, item, "its id is already in use, with other content")
             self.queue.release(transaction, job)
@@ -185,14 +189,15 @@ class Indexer:
             self.queue.release(transaction, job)
         return True
 
-    def _import_ends(self, job: Job, batch: Sequence[Queued]) -> float:
+    def _import_ends(self, job: Job, batch: Sequence[Queued], took_s: float) -> float:
         """The rules distiller needs the same cores, and an import should be recallable first."""
-        if self.settings.llm_model or not batch:
+        if self.settings.calls_a_model or not batch:
             return 0
-        left = self.queue.size(job.owner_key).owners_turns - len(batch)
-        if left < IMPORT_THRESHOLD_TURNS:
+        queued = self.queue.size(job.owner_key)
+        if queued.owners_turns < IMPORT_THRESHOLD_TURNS:
             return 0
-        return self.clock().timestamp() + left / TURNS_INDEXED_PER_S
+        left = min(queued.turns, IMPORTS_WAITED_FOR * queued.owners_turns) - len(batch)
+        return self.clock().timestamp() + left * min(took_s / len(batch), SLOWEST_TURN_S)
 
     def _count_uses(self, job: Job) -> None:
         if not (uses := self.queue.uses(job.owner_key)):
