@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager, closing
 from urllib.parse import urlsplit
 
+from httpx import Limits
 from qdrant_client import QdrantClient
 from redis import ConnectionPool, Redis
 from redis.backoff import NoBackoff
@@ -62,7 +63,8 @@ def qdrant_client(settings: Settings) -> AbstractContextManager[QdrantClient]:
         timeout=settings.store_timeout_s,
         check_compatibility=False,
         cloud_inference=True,  # vectors are always given, so the client need not look for documents
-        pool_size=64,
+        limits=Limits(max_connections=64),  # or else it would not keep local connections open
+        headers={"Accept-Encoding": "identity"},  # compressing a shortlist triples its time
     )
     client.http.client.add_middleware(Nodes(urls))
     return closing(client)

@@ -37,7 +37,9 @@ class LlmDistiller:
             with _keeping_the_first_answer():
                 again = calls.answer(prompt.second_ask(shown, exchanges[-1].reply, reasons))
                 second = [checker.verdict(item) for item in again.items[:MOST_STATEMENTS]]
-        standing = [v for v in first if v not in refused or not _is_corrected(v, second)]
+        sound = [verdict for verdict in first if verdict.draft and verdict not in refused]
+        second = [v for v in second if not any(_is_given_again(old, [v]) for old in sound)]
+        standing = [v for v in first if v not in refused or not _is_given_again(v, second)]
         kept = _distinct([*standing, *second])[:MOST_STATEMENTS]
         with _keeping_the_first_answer():
             _demote_remarks(kept, calls)
@@ -100,7 +102,7 @@ def _deserves_a_second_ask(verdict: Verdict) -> bool:
     return verdict.item.is_vital and not NOT_WORTH_A_CALL.issuperset(verdict.faults)
 
 
-def _is_corrected(first: Verdict, second: Sequence[Verdict]) -> bool:
+def _is_given_again(first: Verdict, second: Sequence[Verdict]) -> bool:
     said = first.item
     return any(
         folded(again.item.text) == folded(said.text)

@@ -173,7 +173,12 @@ class Collection:
             requests = [
                 each.model_copy(update={"shard_key": self._shard_keys}) for each in requests
             ]
-        answers: Any = translating_errors(self._client.query_batch_points, self.name, requests)
+        if isinstance(self._client, QdrantClient):  # its own method copies each number of a vector
+            batch = models.QueryRequestBatch(searches=list(requests))
+            query = self._client.http.search_api.query_batch_points
+            answers: Any = translating_errors(query, self.name, query_request_batch=batch).result
+        else:
+            answers = translating_errors(self._client.query_batch_points, self.name, requests)
         return [answer.points for answer in answers]
 
     def retrieve(self, ids: Sequence[Any], fields: Any, *, vectors: bool = False) -> list[Any]:

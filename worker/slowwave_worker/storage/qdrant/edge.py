@@ -30,18 +30,21 @@ class Found(NamedTuple):
 
 
 def _condition(condition: Any) -> Any:
-    match condition:
-        case models.Filter():
-            return _filter(condition)
-        case models.HasIdCondition(has_id=ids):
-            return edge.HasIdCondition(set(ids))
-        case models.FieldCondition(key=key, match=models.MatchValue(value=value)):
-            return edge.FieldCondition(key, match=edge.MatchValue(value))
-        case models.FieldCondition(key=key, match=models.MatchAny(any=values)):
-            return edge.FieldCondition(key, match=edge.MatchAny(values))
-        case models.FieldCondition(key=key, range=models.Range() as r):
-            return edge.FieldCondition(key, range=edge.RangeFloat(r.gte, r.gt, r.lte, r.lt))
-    raise NotImplementedError(type(condition))
+    # Patterns that fail on a pydantic model are slow, and a recall has dozens of conditions.
+    if isinstance(condition, models.FieldCondition):
+        return _field_condition(condition)
+    if isinstance(condition, models.Filter):
+        return _filter(condition)
+    return edge.HasIdCondition(set(condition.has_id))
+
+
+def _field_condition(condition: Any) -> edge.FieldCondition:
+    key, wanted = condition.key, condition.match
+    if r := condition.range:
+        return edge.FieldCondition(key, range=edge.RangeFloat(r.gte, r.gt, r.lte, r.lt))
+    if isinstance(wanted, models.MatchValue):
+        return edge.FieldCondition(key, match=edge.MatchValue(wanted.value))
+    return edge.FieldCondition(key, match=edge.MatchAny(wanted.any))
 
 
 def _filter(given: Any) -> Any:
