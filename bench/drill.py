@@ -178,6 +178,8 @@ def _scaled(
     with ExitStack() as stack:
         running, port = stack.enter_context(stores(folder, nodes)), free_port()
         environment = environment | running.environment | {"PORT": str(port)}
+        if len(nodes) > 1:  # so that waiting for a sweep is not most of a recovery
+            environment["SLOWWAVE_SWEEP_INTERVAL_S"] = "10"
         web, worker, other, beat = (
             stack.enter_context(procfile_role(role, environment, folder / f"{role}.log"))
             for role in ("web", "worker", "worker", "beat")

@@ -16,6 +16,7 @@ from slowwave_worker.storage.qdrant.nodes import Nodes
 from slowwave_worker.storage.redis.database import Database
 
 PORTS = {"https": 443, "http": 6333}
+KEEP_ALIVE_S = 3  # Qdrant closes an idle connection at 5, and a request sent just then is lost
 
 
 def _required(value: str | None, name: str) -> str:
@@ -63,7 +64,8 @@ def qdrant_client(settings: Settings) -> AbstractContextManager[QdrantClient]:
         timeout=settings.store_timeout_s,
         check_compatibility=False,
         cloud_inference=True,  # vectors are always given, so the client need not look for documents
-        limits=Limits(max_connections=64),  # or else it would not keep local connections open
+        # Left to itself, the client opens a connection for each request to a server on localhost.
+        limits=Limits(max_connections=64, keepalive_expiry=KEEP_ALIVE_S),
         headers={"Accept-Encoding": "identity"},  # compressing a shortlist triples its time
     )
     client.http.client.add_middleware(Nodes(urls))
