@@ -57,7 +57,8 @@ def test_an_owners_reads_ask_only_that_owners_shard():
     own = Collection(client, "any", shards=3).of(OWNERS[:1])
     own.query([models.QueryRequest()])
     own.retrieve([1], True)
-    assert client.query_batch_points.call_args.args[1][0].shard_key == shard
+    batch = client.http.search_api.query_batch_points.call_args.kwargs["query_request_batch"]
+    assert batch.searches[0].shard_key == shard
     assert client.retrieve.call_args.kwargs["shard_key_selector"] == shard
 
 
