@@ -56,6 +56,18 @@ def test_a_bad_reply_is_retried_then_parked_and_can_be_replayed(llm, model, repl
     assert (llm.flush().parked, llm.profile()) == (0, ["Plays the oboe."])
 
 
+def test_a_models_error_is_shown_until_it_answers_again(llm, model):
+    model.script = lambda _: Raw(400)
+    llm.hear("I play the oboe.")
+    llm.hear("thanks!")
+    assert llm.client.status().llm.last_error
+
+    model.script = lambda _: OBOE
+    llm.client.replay(llm.id)
+    llm.flush()
+    assert llm.client.status().llm.last_error is None
+
+
 def test_work_parked_through_an_outage_resumes_unaided(tmp_path, model):
     model.script = lambda _: Raw(503)
     with running(tmp_path, SLOWWAVE_SWEEP_INTERVAL_S="0.3", **model.environment) as stack:

@@ -51,7 +51,9 @@ class Extractor:
     def extract(self, shown: Shown) -> Extraction:
         """Raises `DistilError` if there is no answer."""
         name = self.distiller.name
-        drafts = self._drafts(shown) if is_worth_reading(shown) else Drafts()
+        if not is_worth_reading(shown):
+            return Extraction(name, skipped=True)
+        drafts = self._drafts(shown)
         # Turns that this distiller has read before are here for a new episode only.
         unread = {turn.id for turn in shown.turns if turn.distiller != name}
         statements = [

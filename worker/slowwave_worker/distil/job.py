@@ -167,8 +167,7 @@ class Distillation:
                     live = all(is_live(segment.turns[-1]) for segment in segments.values())
                     origin: Origin = "live" if live else "imported"
                     self.reconciler.schedule(transaction, owner_key, said, origin)
-                    self.flags.last_distil_error(tenant_of(owner_key)).clear_in(transaction)
-                    self.flags.model_pause_reason.clear_in(transaction)
+                    self._clear_errors(transaction, tenant_of(owner_key), segments.values())
         except (LeaseLost, Busy):
             raise
         except Exception as error:
@@ -180,6 +179,14 @@ class Distillation:
                 self._fail(job, segment, CommitFailed(f"the answer could not be stored: {cause}"))
             return
         log.info("segments_distilled", segments=len(segments))
+
+    def _clear_errors(
+        self, transaction: Transaction, tenant: str, committed: Iterable[Segment]
+    ) -> None:
+        """Only an answer shows that the model works again."""
+        if any(each.extraction and not each.extraction.skipped for each in committed):
+            self.flags.last_distil_error(tenant).clear_in(transaction)
+            self.flags.model_pause_reason.clear_in(transaction)
 
     @staticmethod
     def _expect_leases(transaction: Transaction, jobs: Iterable[Job]) -> None:

@@ -43,6 +43,7 @@ class Extraction(Struct, frozen=True, omit_defaults=True):
     episodes: tuple[Episode, ...] = ()
     cites: dict[str, tuple[str, ...]] = {}  # by a statement's id, the records that it builds on
     rejections: tuple[Rejection, ...] = ()
+    skipped: bool = False  # it was all small talk, so the distiller was not asked
 
 
 class Segment(Struct, frozen=True, omit_defaults=True):
