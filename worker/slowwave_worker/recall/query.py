@@ -36,9 +36,14 @@ SELF = _any_of(
     r"(?<!how )(?:do|did|was|have|had|am) I|what['’]?s my|(?:is|was|are|were|did|does) (?:my|our)"
 )
 FIRST_PERSON = _any_of(r"I|my|mine|myself")
-ASSISTANT = _any_of(
-    r"(?:you|we) (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made)|did (?:you|we)|your"
-    r"|our (?:\w+ )?(?:chat|conversation|discussion)|assistant"
+EARLIER_CHAT = (
+    r"(?:you|we) (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made)|did (?:you|we)"
+    r"|our (?:\w+ )?(?:chat|conversation|discussion)"
+)
+ASSISTANT = _any_of(rf"{EARLIER_CHAT}|your|assistant")
+HEARD_BEFORE = _any_of(
+    rf"{EARLIER_CHAT}|(?:that|those|the) (?:\w+ ){{1,3}}again"
+    r"|(?:came|happened) (?:first|last|earlier|later)"
 )
 ADVICE = _any_of(
     r"recommend\w*|suggest\w*|advi[cs]e|tips?|ideas?|should (?:I|we)|(?:I|we) (?:should|can|could)"
@@ -54,7 +59,7 @@ class Query:
     speakers: tuple[int, ...]
     periods: tuple[Period, ...]
     about_past: bool
-    about_self: bool
+    expects_a_memory: bool  # its wording says that the answer was told before
     about_assistant: bool
     wants_time: bool
     wants_amount: bool
@@ -139,7 +144,7 @@ class QueryReader:
             speakers=speakers,
             periods=named,
             about_past=bool(PAST.search(query)) or any(p.last < now.date() for p in named),
-            about_self=bool(earlier or SELF.search(query)),
+            expects_a_memory=bool(earlier) or _expects_a_memory(query, intent),
             about_assistant=bool(ASSISTANT.search(query)),
             wants_time=bool(WHEN.search(query)),
             wants_amount=bool(AMOUNT.search(query)),
@@ -149,6 +154,11 @@ class QueryReader:
             read_with=tuple(turn.text for turn in earlier),
         )
         return Reading(read, vectors)
+
+
+def _expects_a_memory(query: str, intent: Intent) -> bool:
+    lists_own = intent in (Intent.LIST, Intent.RECAP) and FIRST_PERSON.search(query)
+    return bool(lists_own or SELF.search(query) or HEARD_BEFORE.search(query[:ASK_CHARS]))
 
 
 def _in_first_person(query: str, known_speakers: frozenset[int]) -> tuple[str, tuple[int, ...]]:

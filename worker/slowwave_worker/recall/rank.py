@@ -37,7 +37,7 @@ QUESTION_SHARE = 0.7  # two questions are close just by being questions
 CERTAIN = 1.5
 # The more records there are, the closer one of them comes by chance.
 ENOUGH_ALONE, ENOUGH_IN_A_CROWD, CROWD = 0.5, 0.85, 128
-LESS_IF_ABOUT_SELF = 0.3
+LESS_IF_EXPECTED = 0.3
 
 SOME_CLOSENESS, ADVICE_CLOSENESS, GOOD_CLOSENESS = 0.3, 0.3, 0.6
 FAINT = 0.05
@@ -107,7 +107,7 @@ def relevance(shortlist: Shortlist, merits: Numbers) -> Numbers:
     enough = ENOUGH_ALONE + (ENOUGH_IN_A_CROWD - ENOUGH_ALONE) * crowding
     is_pointed_at = signals["keywords"] + signals["in_period"] + signals["named_speaker"] > 0
     related = is_pointed_at | (closeness >= SOME_CLOSENESS)
-    related &= sure >= enough - LESS_IF_ABOUT_SELF * query.about_self
+    related &= sure >= enough - LESS_IF_EXPECTED * query.expects_a_memory
     if query.wants_advice:  # a taste bears on a request that shares none of its words
         related |= (kinds == "preference") & (closeness >= ADVICE_CLOSENESS)
     if not related.any():
