@@ -7,15 +7,17 @@ from datetime import date, datetime
 from operator import attrgetter
 from typing import NamedTuple
 
+from slowwave_worker.domain.base import UNNAMED_USER
 from slowwave_worker.domain.ids import position_of
 from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
+from slowwave_worker.language.dates import Period
 from slowwave_worker.language.quoting import quoted
 from slowwave_worker.recall.excerpt import LONG_TURN_CHARS, Excerpt
-from slowwave_worker.recall.later import said_later
 
 NOTES_HEADING, LATEST_HEADING = "# Notes\n", "# Latest turns of this chat\n"
+SOMEONE = "someone"
 OMITTED = "..."  # outside the quotes, so that stored text cannot forge it
 BREAKS = ("", " ", "  ", "\n", " \n", "\n\n")  # cheaper to show than a line is charged
 WEEKDAYS = "Mon Tue Wed Thu Fri Sat Sun".split()
@@ -25,10 +27,12 @@ PLAIN_NAME = re.compile(r"\w[\w .'-]{0,39}")
 ORDINARY_NAME = re.compile(r"(?!(?i:assistant|system|tool|developer|notes))[A-Z][a-z]+")
 
 
-def _name(record: Record) -> str:
+def _name(record: Record, user_id: str) -> str:
     name = record.speaker
-    if not isinstance(record, Turn) and record.kind in ("note", "episode"):
+    if isinstance(record, Statement) and record.kind == "note":
         name = record.said_by  # its subject is what it is about
+    if name == UNNAMED_USER and record.user_id != user_id:
+        return SOMEONE  # "user" would be read as the one who asks
     return name if PLAIN_NAME.fullmatch(name) else quoted(name[:NAME_CHARS])
 
 
@@ -36,8 +40,15 @@ def _refers_to(record: Record) -> list[str]:
     if not record.happened or record.kind == "episode":
         return []
     said = record.said_at.date()
-    periods = [period for period in record.happened if period != (said, said)][:DATES_SHOWN]
-    return ["refers to " + " and ".join(period.in_words() for period in periods)] if periods else []
+    periods = [period for period in record.happened if period != (said, said)]
+    # "12 June next year" names a day, and not the year as well.
+    narrowest = [p for p in periods if not any(_lies_within(other, p) for other in periods)]
+    in_words = " and ".join(period.in_words() for period in narrowest[:DATES_SHOWN])
+    return [f"refers to {in_words}"] if in_words else []
+
+
+def _lies_within(inner: Period, outer: Period) -> bool:
+    return inner != outer and outer.first <= inner.first and inner.last <= outer.last
 
 
 def whose(record: Record, user_id: str) -> list[str]:
@@ -45,17 +56,21 @@ def whose(record: Record, user_id: str) -> list[str]:
     return [] if record.user_id == user_id else [f"shared by {quoted(record.user_id)}"]
 
 
+def _what(record: Record, user_id: str) -> str:
+    is_typed_note = record.kind == "note" and record.type != "general"
+    what = record.type if is_typed_note else record.kind
+    # An episode tells of all who spoke.
+    if record.kind == "episode" or (who := _name(record, user_id)) == SOMEONE:
+        return what
+    return f"{what}, from {who}" if record.kind == "note" else f"{what} of {who}"
+
+
 def note_label(record: Record, now: datetime, user_id: str) -> str:
     """For a statement or an episode."""
     parts = ["undated" if record.undated else str(record.at.date())]
     if isinstance(record, Statement) and record.said_at.date() != record.at.date():
         parts.append(f"again {record.said_at.date()}")
-    if record.kind in ("note", "episode"):
-        what = record.type if record.kind == "note" and record.type != "general" else record.kind
-        parts.append(f"{what}, from {_name(record)}")
-    else:
-        parts.append(f"{record.kind} of {_name(record)}")
-    parts += [*whose(record, user_id), *_refers_to(record)]
+    parts += [_what(record, user_id), *whose(record, user_id), *_refers_to(record)]
     if record.is_outdated(now):
         parts.append("superseded" if record.superseded_by else "ended")
     elif isinstance(record, Statement) and record.ends:
@@ -64,7 +79,7 @@ def note_label(record: Record, now: datetime, user_id: str) -> str:
 
 
 def turn_label(turn: Turn, user_id: str) -> str:
-    who = _name(turn)
+    who = _name(turn, user_id)
     if turn.name and turn.role == "user" and not ORDINARY_NAME.fullmatch(who):
         who = f"user {who}"
     # A long turn's dates may be those of a passage that is not shown.
@@ -105,7 +120,7 @@ class Shown(NamedTuple):
     text: str  # the same, bare
 
     @classmethod
-    def of(cls, excerpts: Sequence[Excerpt], user_id: str) -> "Shown":
+    def of(cls, excerpts: Sequence[Excerpt], later: str, user_id: str) -> "Shown":
         turn, shown_to, quotes, texts = excerpts[0].turn, 0, [], []
         for part in _joined(excerpts):
             if turn.text[shown_to : part.start].strip():
@@ -115,7 +130,7 @@ class Shown(NamedTuple):
             shown_to = part.end
         if turn.text[shown_to:].strip():
             quotes.append(OMITTED)
-        if turn.later and (later := said_later(turn)):
+        if later:
             quotes.append(later.lstrip())
         label, text = turn_label(turn, user_id), f" {OMITTED} ".join(texts)
         return cls(turn, position_of(turn.id), label, quotes, text)

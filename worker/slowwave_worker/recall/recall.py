@@ -4,14 +4,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
 
 from slowwave.blocks import without_blocks
 from slowwave.fields import Mode
 from slowwave.replies import Memory, Recalled
 from slowwave.requests import Recall
-from slowwave_worker import views
-from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.ids import digest
 from slowwave_worker.domain.metadata import matches
@@ -21,27 +18,34 @@ from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.domain.user_summary import Names
-from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.errors import Unavailable
-from slowwave_worker.recall import render, select, standing, support
+from slowwave_worker.recall import select, standing, support
 from slowwave_worker.recall.chance import rated
 from slowwave_worker.recall.classifiers import Classifiers
 from slowwave_worker.recall.entities import encode_with_entities
-from slowwave_worker.recall.excerpt import Rated, Support
+from slowwave_worker.recall.excerpt import Support
 from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.follow_up import Said
 from slowwave_worker.recall.hits import Numbers
-from slowwave_worker.recall.intent import BY_TIME
+from slowwave_worker.recall.intent import BY_TIME, Intent
 from slowwave_worker.recall.names_seen import NamesSeen
 from slowwave_worker.recall.query import Query, QueryReader, Reading, is_greeting
 from slowwave_worker.recall.rank import LISTED, merit, relevance
+from slowwave_worker.recall.reply import Essentials, ReplyWriter
 from slowwave_worker.recall.retrieve import Found, Retrieval
 from slowwave_worker.recall.select import Result, Scorer
-from slowwave_worker.recall.signals import Shortlist
+from slowwave_worker.recall.signals import AtHand, Shortlist
 from slowwave_worker.recall.successors import find_successors
 from slowwave_worker.recall.support import Conversations
-from slowwave_worker.recall.timeline import Timeline, gist, subject_of, with_subject
+from slowwave_worker.recall.timeline import (
+    Timeline,
+    endings,
+    gist,
+    overflow,
+    subject_of,
+    with_subject,
+)
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.redis.index_queue import IndexQueue
 from slowwave_worker.storage.redis.sessions import Sessions
@@ -50,13 +54,6 @@ from slowwave_worker.storage.store import Store
 
 LEAST_SHARE = 0.001  # of the best result's relevance
 SPARE_RESULTS = 12  # for those that collapse or turn out to be outdated
-
-
-class Essentials(NamedTuple):
-    """What no reply may be without, however late it is."""
-
-    entries: standing.Entries
-    buffer: list[Result]
 
 
 @dataclass(frozen=True)
@@ -104,7 +101,7 @@ class Recollection:
         self._embed = cache(self._encoder.query)
         self._reading: Reading | None = None  # None for small talk
         self._buffered: dict[str, Turn] | None = None
-        self._found: Found | None = None
+        self._found: Found = ()
         self._filters = Filters(request, self._policy, self.now)
         self._scorer = Scorer(self._policy, request.scoring or self._policy.scoring, self.now)
         self._memories: list[Result] | None = None
@@ -132,22 +129,42 @@ class Recollection:
         if not self._reading or (query := self._reading.query).asks_for_nothing:
             self._memories = []
         elif query.intent in BY_TIME:
-            self._memories = self._by_time(query)
+            self._gather_by_time(query)
         elif shortlist := self.shortlist():
-            merits = merit(shortlist)
-            relevances = relevance(shortlist, merits)
-            self._memories = self._select(shortlist, relevances)
-            if self._memories and not query.wants_profile:
-                wants_all = self._filters.wants_all_evidence
-                turns = rated(shortlist, merits, relevances) if wants_all else []
-                self._support = self._support_for(self._memories, turns, shortlist)
+            self._gather_by_search(shortlist)
         else:
             self._memories = []
+
+    def _gather_by_search(self, shortlist: Shortlist) -> None:
+        query, merits = shortlist.query, merit(shortlist)
+        relevances = relevance(shortlist, merits)
+        self._memories = memories = self._select(shortlist, relevances)
+        if memories and not query.wants_profile:
+            turns = rated(shortlist, merits, relevances) if self._filters.wants_all_evidence else []
+            chats = self._conversations(query, shortlist.at_hand)
+            self._support = support.gather(memories, turns, query.terms, chats)
+
+    def _gather_by_time(self, query: Query) -> None:
+        """For a query about time or order, which no search can answer."""
+        in_prompt = {self.request.query, *(turn.text for turn in self._history)}
+        timeline = Timeline(self._stored, self._filters, in_prompt)
+        answer = timeline.answer(query.intent, query.periods)
+        found = [record for record in answer if record.id not in self._buffer]
+        if subject_of(query.text) and (shortlist := self.shortlist()):
+            found = with_subject(found, shortlist)
+        chosen = found[: self._limit]
+        self._memories = [self._scorer.result(each, gist(each), None, LISTED) for each in chosen]
+        further = endings(chosen) if query.intent is Intent.LATEST else []
+        if self._filters.wants_all_evidence:
+            further += overflow(found, self._limit)
+        needed = support.needed_by(self._memories, self._conversations(query, {}))
+        self._support = Support(needed, further)
 
     def open(self) -> None:
         """Read the query and the essentials. Most often the same round trip does the search."""
         if is_greeting(self.request.query):
-            return self.read_essentials()
+            self.read_essentials()
+            return
         guess = self._recaller.names_seen.guess(self._scope)
         query, vectors = self._read_query(guess)
         searches = self._searches(query) if query.is_ordinary else []
@@ -156,16 +173,15 @@ class Recollection:
             self._recaller.names_seen.correct(self._scope, survey.names)
             reread = self._read_query(survey.names)
             if (reread.query, reread.vectors.text) != (query, vectors.text):
-                return None
-        if searches:
-            self._found = list(zip(searches, survey.matches, strict=True))
-        return None
+                return  # that search was for another reading, so `shortlist` makes its own
+        self._found = list(zip(searches, survey.matches, strict=True))
 
     def _survey(self, searches: Sequence[tuple[QueryVectors, Search]] = ()) -> Survey:
         classifier = self._recaller.classifiers.statements
         survey = self._stored.survey(standing.directions(classifier), standing.CANDIDATES, searches)
         entries = standing.choose(survey.standing, classifier, self.owner.key, self.now)
-        self.essentials = Essentials(entries, self._whole(self._buffer.values()))
+        buffer = (t for t in self._buffer.values() if matches(t.metadata, self._scope.where))
+        self.essentials = Essentials(entries, self._whole(buffer))
         return survey
 
     def _read_query(self, names: Names) -> Reading:
@@ -198,14 +214,11 @@ class Recollection:
         retrieval = Retrieval(stored, self._filters, self._encoder.scale, self._limit, thorough)
         return retrieval.shortlist(query, vectors, found, leaving_out=self._buffer)
 
-    def _support_for(
-        self, memories: list[Result], turns: Sequence[Rated], shortlist: Shortlist
-    ) -> Support:
+    def _conversations(self, query: Query, at_hand: AtHand) -> Conversations:
         def shows(turn: Turn) -> bool:
-            return turn.id not in buffer and self._filters.shows(turn, shortlist.query)
+            return turn.id not in self._buffer and self._filters.shows(turn, query)
 
-        buffer, chats = self._buffer, Conversations(shortlist.at_hand, self._stored.get, shows)
-        return support.gather(memories, turns, shortlist.query.terms, chats)
+        return Conversations(at_hand, self._stored.get, shows)
 
     @property
     def _buffer(self) -> dict[str, Turn]:
@@ -223,28 +236,8 @@ class Recollection:
         latest = self.request.history[-self._policy.buffer_turns :]
         return [Said(message.role, without_blocks(message.text)) for message in latest]
 
-    def _by_time(self, query: Query) -> list[Result]:
-        """For a query about time or order, which no search can answer."""
-        in_prompt = {self.request.query, *(turn.text for turn in self._history)}
-        timeline = Timeline(self._stored, self._filters, in_prompt)
-        answer = timeline.answer(query.intent, query.periods)
-        found = [record for record in answer if record.id not in self._buffer]
-        if subject_of(query.text) and (shortlist := self.shortlist()):
-            found = with_subject(found, shortlist)
-        return [
-            self._scorer.result(record, gist(record), None, LISTED)
-            for record in found[: self._limit]
-        ]
-
     def _whole(self, records: Iterable[Record]) -> list[Result]:
         return [self._scorer.result(record, record.text, None, 0) for record in records]
-
-    def _weighed(self, constraint: Record, vector: Floats) -> Result:
-        closeness = 0.0
-        if self._reading:
-            cosine = vector @ self._reading.vectors.dense
-            closeness = float(self._encoder.scale.closeness(cosine).clip(0, 1))
-        return self._scorer.result(constraint, constraint.text, None, closeness)
 
     def _select(self, shortlist: Shortlist, relevances: Numbers) -> list[Result]:
         scorer, query = self._scorer, shortlist.query
@@ -275,56 +268,11 @@ class Recollection:
 
     def reply(self) -> Recalled:
         assert self.essentials, "a reply without the constraints would say that there are none"
-        memories, (entries, buffer) = self._memories, self.essentials
-        buffer = [turn for turn in buffer if matches(turn.record.metadata, self._scope.where)]
-        always = standing.write(entries, self._policy, self.request.max_tokens, self.owner.user_id)
-        constraints = [
-            self._weighed(c, entries.vectors[c.id])
-            for c in entries.constraints
-            if c.id in always.ids
-        ]
-        fitted = render.fit(
-            memories or [],
-            buffer if self.request.buffer_in_context else [],
-            always.ids,
-            (self.request.max_tokens or self.budget.tokens) - always.tokens,
-            self.now,
-            self._support,
-            self.owner.user_id,
+        vector = self._reading.vectors.dense if self._reading else None
+        writer = ReplyWriter(
+            self.request, self.owner.user_id, self.mode, self._scorer, self._encoder, vector
         )
-        return Recalled(
-            memories=[*map(self._view, fitted.memories)],
-            supporting=[self._plain_view(turn, text) for turn, text in fitted.supporting],
-            constraints=[*map(self._view, constraints)],
-            constraints_omitted=len(entries.constraints) - len(constraints),
-            working=[*map(self._view, buffer)],
-            standing=always.text,
-            recalled=fitted.text,
-            context=always.followed_by(fitted.text),
-            tokens=always.tokens + fitted.tokens,
-            standing_tokens=always.tokens,
-            mode=self.mode,
-            partial=memories is None,
-        )
-
-    def _view(self, result: Result) -> Memory:
-        why = {
-            "relevance": result.relevance,
-            "importance": result.record.importance,
-            "strength": result.strength,
-            "recency": result.recency,
-            "tier_weight": result.tier_weight,
-        }
-        fields = views.fields(result.record, result.strength, self.now)
-        return Memory.model_validate(
-            fields | {"text": result.text, "score": result.score, "why": why}
-        )
-
-    def _plain_view(self, turn: Turn, text: str) -> Memory:
-        turn_now = lifecycle.advance(turn, self._policy, self.now)
-        memory = views.memory(turn_now, self._policy, self.now)
-        memory.text = text
-        return memory
+        return writer.write(self.essentials, self._memories, self._support)
 
     def used(self, reply: Recalled) -> list[Memory]:
         """The results that count as used."""

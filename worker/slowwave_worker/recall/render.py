@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from slowwave.blocks import CLOSING, RECALLED_OPENING
+from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
@@ -23,6 +24,8 @@ FRAME_TOKENS = count_tokens(RECALLED_OPENING + CLOSING)
 MARK_TOKENS = 4  # for a gap before a line, and a cut at each end of it
 LONGEST_TOKEN_CHARS = 16  # so a text need not be counted far past its room
 TRIES_WHEN_FULL = 6
+
+ByTurn = dict[str, list[Excerpt]]  # by turn id
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Page:
         self.tokens = 0
         self.notes: list[str] = []
         self.latest: list[Excerpt] = []
-        self.excerpts: dict[str, list[Excerpt]] = {}  # by turn id
+        self.excerpts: ByTurn = {}
         self._headed: set[object] = set()
         # A page that overflows is written many times, with few lines changed.
         self._shown_by_spans: dict[object, lines.Shown] = {}
@@ -93,7 +96,7 @@ class Page:
                 chosen.append(shorter)
         return self._written(chosen)
 
-    def _with(self, added: Iterable[Excerpt]) -> dict[str, list[Excerpt]]:
+    def _with(self, added: Iterable[Excerpt]) -> ByTurn:
         excerpts = dict(self.excerpts)
         for excerpt in added:
             shown = excerpts.get(excerpt.turn.id, [])
@@ -109,6 +112,12 @@ class Page:
             and said_later(statement) in said_later(excerpt.turn)
             and not excerpt.turn.superseded_by
             for excerpt in shown
+        )
+
+    def shows_extracts(self, episode: Episode) -> bool:
+        return all(
+            any(_has(self.excerpts, source.turn_id, extract) for source in episode.sources)
+            for extract in episode.extracts
         )
 
     def _overhead(self, turn: Turn, heading: str) -> int:
@@ -127,8 +136,9 @@ class Page:
         return text
 
     def _written(self, added: Iterable[Excerpt]) -> Written:
-        turns = [*map(self._shown, self._with(added).values())]
-        latest = lines.dialogue(self._shown([excerpt]) for excerpt in self.latest)
+        on_page = self._with(added)
+        turns = [self._shown(excerpts, on_page) for excerpts in on_page.values()]
+        latest = lines.dialogue(self._shown([excerpt], on_page) for excerpt in self.latest)
         written = [
             *([lines.NOTES_HEADING, *self.notes] if self.notes else ()),
             *lines.chats(turns),
@@ -136,11 +146,18 @@ class Page:
         ]
         return Written(turns, written, sum(map(self._count, written)))
 
-    def _shown(self, excerpts: Sequence[Excerpt]) -> lines.Shown:
-        spans = (excerpts[0].turn.id, *[(each.start, each.end) for each in excerpts])
+    def _shown(self, excerpts: Sequence[Excerpt], on_page: ByTurn) -> lines.Shown:
+        turn, later = excerpts[0].turn, ""
+        if turn.later:
+            later = said_later(turn, unless=lambda words: _has(on_page, words.turn_id, words.quote))
+        spans = (turn.id, later, *[(each.start, each.end) for each in excerpts])
         if not (shown := self._shown_by_spans.get(spans)):
-            shown = self._shown_by_spans[spans] = lines.Shown.of(excerpts, self.user_id)
+            shown = self._shown_by_spans[spans] = lines.Shown.of(excerpts, later, self.user_id)
         return shown
+
+
+def _has(on_page: ByTurn, turn_id: str, words: str) -> bool:
+    return any(words in excerpt.text for excerpt in on_page.get(turn_id, ()))
 
 
 def _opening(text: str, room: int) -> str:
@@ -198,6 +215,10 @@ def _add_memory(page: Page, result: Result, needed: Sequence[Excerpt], room: int
     elif isinstance(record, Statement) and needed and record.text in needed[0].text:
         page.add_excerpt(needed[0], room, may_cut=False)
         text = result.text if page.shows(record) else page.add_note(record, result.text, room)
+    elif isinstance(record, Episode) and needed:  # its own turns say who said what
+        for excerpt in needed:
+            page.add_excerpt(excerpt, room, may_cut=False)
+        return result.text if page.shows_extracts(record) else ""
     else:
         text = page.add_note(record, result.text, room)
     for excerpt in needed if text else ():

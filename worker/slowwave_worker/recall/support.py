@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
+from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import around, id_at, position_of
 from slowwave_worker.domain.record import Record, last_turn_id
 from slowwave_worker.domain.statement import Statement
@@ -26,6 +27,7 @@ LIKELY = 0.02  # a turn with this chance passes some on to its surroundings
 REACH = 4  # turns on each side
 # The share of a turn's chance that passes to the next one out.
 SAME_SPEAKER, ANSWER, OTHER_SPEAKER = 0.5, 0.2, 0.03
+PUT_OFF = 1.0  # after a clarifying question and its answer comes the reply itself
 # The same between a long turn's passages; one with the query's words gets it however far off.
 NEXT_PASSAGE, PASSAGES_EXAMINED = 0.2, 8
 BRIEF_CHARS = 80  # so short an answer means little without its question
@@ -59,15 +61,20 @@ class Conversations:
 def gather(
     memories: Sequence[Result], rated: Sequence[Rated], asked: frozenset[str], chats: Conversations
 ) -> Support:
-    """`asked` has the query's terms. Only what a memory needs is worth a further read."""
-    chats.complete(position for result in memories for position in _may_need(result.record))
+    """`asked` has the query's terms."""
+    needed = needed_by(memories, chats)
     offers, best = list(rated), {excerpt.turn.id: excerpt for excerpt, _ in rated}
     for excerpt, chance in rated:
         if chance >= LIKELY:
             offers += _other_passages(excerpt, chance, asked)
             offers += _surroundings(excerpt.turn, chance, chats, best)
-    needed = {result.record.id: list(_needed(result, chats)) for result in memories}
     return Support(needed, list(_further(offers, chats, memories)))
+
+
+def needed_by(memories: Sequence[Result], chats: Conversations) -> dict[str, list[Excerpt]]:
+    """By each memory's id. Only these turns are worth a further read."""
+    chats.complete(position for result in memories for position in _may_need(result.record))
+    return {result.record.id: list(_needed(result, chats)) for result in memories}
 
 
 def _may_need(record: Record) -> Iterator[int]:
@@ -77,9 +84,11 @@ def _may_need(record: Record) -> Iterator[int]:
         yield from around(position, reach=1)
     elif isinstance(record, Turn):
         if len(record.text) <= BRIEF_CHARS:
-            yield from around(position, reach=1)[:-2]
+            yield from (other for other in around(position, reach=1) if other < position)
         if asks(record.text[-BRIEF_CHARS:]):
             yield position + 1
+    elif record.extracts:
+        yield from (position_of(source.turn_id) for source in record.sources)
 
 
 def _needed(result: Result, chats: Conversations) -> Iterator[Excerpt]:
@@ -87,11 +96,25 @@ def _needed(result: Result, chats: Conversations) -> Iterator[Excerpt]:
     record = result.record
     if isinstance(record, Turn):
         yield from _exchange(Excerpt.of(record, result.text), chats)
-    elif isinstance(record, Statement) and (turn := chats.at(position_of(last_turn_id(record)))):
+    elif isinstance(record, Episode):
+        yield from _extracted_from(record, chats)
+    elif turn := chats.at(position_of(last_turn_id(record))):
         quote = Excerpt.of(turn, record.sources[-1].quote or turn.text[:1])
         for passage in filter(quote.overlaps, passages(turn)):
             yield passage
             yield from _exchange(passage, chats)
+
+
+def _extracted_from(episode: Episode, chats: Conversations) -> list[Excerpt]:
+    """The passages that hold its extracts; none, unless all of them may be shown."""
+    turns = [turn for source in episode.sources if (turn := chats.at(position_of(source.turn_id)))]
+    found = []
+    for extract in episode.extracts:
+        holding = (p for turn in turns if extract in turn.text for p in passages(turn))
+        if not (passage := next((p for p in holding if extract in p.text), None)):
+            return []
+        found += [passage, *_exchange(passage, chats)]
+    return found
 
 
 def _exchange(excerpt: Excerpt, chats: Conversations) -> Iterator[Excerpt]:
@@ -127,17 +150,26 @@ def _surroundings(
 ) -> Iterator[Rated]:
     """Of a long turn, the passage that matched; or else the one nearest to `origin`."""
     for step in (-1, 1):
-        turn, share = origin, chance
+        turn, share, was_put_off = origin, chance, False
         for _ in range(REACH):
             if not (other := chats.beside(turn, step)):
                 break
-            if other.speaker == turn.speaker:
-                share *= SAME_SPEAKER
-            else:
-                share *= ANSWER if step > 0 and other.cues & FOLLOWS_QUESTION else OTHER_SPEAKER
-            if not other.cues & SMALL_TALK:
+            share *= PUT_OFF if was_put_off else _share_passed(turn, other, step)
+            # Among one speaker's messages in a row, "we got it!!" is part of the thought.
+            if not other.cues & SMALL_TALK or other.speaker == turn.speaker == origin.speaker:
                 yield best.get(other.id) or passages(other)[0 if step > 0 else -1], share
+            was_put_off = step > 0 and _is_clarifying(turn)
             turn = other
+
+
+def _share_passed(turn: Turn, other: Turn, step: int) -> float:
+    if other.speaker == turn.speaker:
+        return SAME_SPEAKER
+    return ANSWER if step > 0 and other.cues & FOLLOWS_QUESTION else OTHER_SPEAKER
+
+
+def _is_clarifying(turn: Turn) -> bool:
+    return turn.role == "assistant" and len(turn.text) <= BRIEF_CHARS and asks(turn.text)
 
 
 def _further(

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, timedelta
-from itertools import islice, takewhile, zip_longest
+from itertools import accumulate, islice, takewhile, zip_longest
 
+from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.ids import PLACE_BITS, position_of, turn_id
 from slowwave_worker.domain.record import Record, only
 from slowwave_worker.domain.turn import Turn
@@ -13,15 +14,18 @@ from slowwave_worker.language.cues import Cue
 from slowwave_worker.language.dates import Period
 from slowwave_worker.language.text import passage_starts, terms
 from slowwave_worker.recall.classifiers import EXAMPLES
+from slowwave_worker.recall.excerpt import Excerpt, passages
 from slowwave_worker.recall.filters import Filters
 from slowwave_worker.recall.intent import BY_TIME, Intent
 from slowwave_worker.recall.rank import merit, relevance
 from slowwave_worker.recall.signals import Shortlist
+from slowwave_worker.recall.support import LABEL_CHARS
 from slowwave_worker.storage.qdrant.repository import Repository
 from slowwave_worker.storage.search import DISTILLED, TURNS, Partition
 
 MOST_READ, BATCH = 500, 100
 CLOSING_TURNS, OPENING_TURNS = 8, 12
+RECAP_CHARS = 5000
 SITTING = timedelta(hours=3)  # a session's turns before that were an earlier conversation
 LATELY = timedelta(days=7)
 ANY_OFFSET = timedelta(days=1)
@@ -46,14 +50,16 @@ class Timeline:
         return _in_turn(map(self._recap, periods)) if periods else own._latest_session()
 
     def _recap(self, period: Period) -> list[Record]:
-        """Its episodes, and the turns that none covers, with every session heard from."""
-        episodes = [*self._during(period, DISTILLED)]
-        covered = {source.turn_id for episode in episodes for source in episode.sources}
+        """Its episodes, and the turns that none sums up, with each day's chat heard from."""
+        episodes = only(Episode, self._during(period, DISTILLED))
+        summaries = (episode for episode in episodes if not episode.extracts)
+        covered = {source.turn_id for episode in summaries for source in episode.sources}
         turns = [turn for turn in self._during(period, ("user_turns",)) if turn.id not in covered]
-        sessions: dict[str, list[Record]] = defaultdict(list)
+        chats: dict[object, list[Record]] = defaultdict(list)
         for record in [*sorted(episodes, key=lambda e: -e.importance), *reversed(turns)]:
-            sessions[record.sources[0].session_id if record.sources else ""].append(record)
-        return _in_turn(sessions.values())
+            session_id = record.sources[0].session_id if record.sources else ""
+            chats[session_id, record.said_at.date()].append(record)
+        return _in_turn(chats.values())
 
     def _during(self, period: Period, partitions: tuple[Partition, ...]) -> Iterator[Record]:
         start, end = _bounds(period)
@@ -142,6 +148,18 @@ def gist(record: Record) -> str:
     if isinstance(record, Turn) and len(starts := passage_starts(record.text)) > 1:
         return record.text[: starts[1]].rstrip()
     return record.text
+
+
+def endings(records: Iterable[Record]) -> list[Excerpt]:
+    """Each turn's last passage, where a long one says what is to be done next."""
+    return [passages(turn)[-1] for turn in only(Turn, records)]
+
+
+def overflow(records: Sequence[Record], limit: int) -> list[Excerpt]:
+    """The turns past the limit, for as long as the recap stays short: messages come in dozens."""
+    sizes = accumulate(len(gist(record)) + LABEL_CHARS for record in records)
+    fitting = [record for record, size in zip(records, sizes, strict=True) if size <= RECAP_CHARS]
+    return [Excerpt.of(turn, gist(turn)) for turn in only(Turn, fitting[limit:])]
 
 
 def _bounds(period: Period) -> tuple[datetime, datetime]:

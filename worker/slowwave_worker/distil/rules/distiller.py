@@ -24,6 +24,7 @@ from slowwave_worker.distil.rules.clauses import (
 )
 from slowwave_worker.distil.rules.phrasings import PHRASINGS, Phrasing
 from slowwave_worker.distil.rules.places import is_a_place
+from slowwave_worker.domain.episode import BETWEEN_EXTRACTS
 from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.segment import Waiting, next_cut
 from slowwave_worker.domain.turn import Turn
@@ -134,7 +135,7 @@ def episode(turns: Sequence[Turn], covered: Sequence[str] = ()) -> EpisodeDraft 
             weight[term] = 0
     if not picked:
         return None
-    text = " … ".join(sentence for sentence in said if sentence in picked)
+    text = BETWEEN_EXTRACTS.join(sentence for sentence in said if sentence in picked)
     return EpisodeDraft(text, spoken, EPISODE_IMPORTANCE)
 
 
