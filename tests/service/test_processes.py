@@ -14,6 +14,7 @@ from redis import Redis
 from bench.drill import drill
 from slowwave import Client, Inbox, SlowwaveError
 from slowwave_worker.storage.redis.private import free_port
+from tests.support.model import PASSES_TRIAL
 from tests.support.processes import BIN, SLOWWAVE, Process, Served, clean_environment, eventually
 from tests.support.scaled import ADMIN_KEY, HAS_SERVER, ROOT, stores
 
@@ -138,6 +139,7 @@ def test_without_redis_publishing_says_so(scaled):
 
 
 def test_doctor_says_how_to_mend_each_part(scaled, model):
+    model.script = lambda _: PASSES_TRIAL
     assert run("doctor", **scaled.environment, **model.environment).returncode == 0
     redis = Redis.from_url(scaled.redis.url)
     redis.config_set("maxmemory-policy", "allkeys-lru")

@@ -11,7 +11,7 @@ from slowwave_worker.distil.model.provider import patience_s
 from slowwave_worker.errors import ModelPaused, ModelUnavailable, UnusableReply
 from slowwave_worker.manage.model_checks import check_model
 from tests.support import providers
-from tests.support.model import Raw, answer, completion
+from tests.support.model import PASSES_TRIAL, Raw, answer, completion
 from tests.support.providers import PROVIDERS, error, format_of, prompt_of, written
 from tests.support.stack import settings_from
 
@@ -47,9 +47,15 @@ def test_each_provider_answers_at_default_settings(model, ask, name, budget):
 
 @pytest.mark.parametrize("name", PROVIDERS)
 def test_the_doctor_passes_each_provider(model, name):
-    behave(model, PROVIDERS[name], answer())
+    behave(model, PROVIDERS[name], PASSES_TRIAL)
     settings = settings_from(**model.environment)
     assert "answers in the schema" in check_model(settings, make_distiller(settings))
+
+
+def test_the_doctor_fails_a_model_that_keeps_nothing(model):
+    settings = settings_from(**model.environment)
+    with pytest.raises(UnusableReply, match="kept nothing"):
+        check_model(settings, make_distiller(settings))
 
 
 @pytest.mark.parametrize("name", ["openai", "gemini", "deepseek"])

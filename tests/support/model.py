@@ -86,6 +86,10 @@ def answer(*memories, summary=None, names=()):
     return json.dumps({"memories": memories, "names": names, "summary": summary})
 
 
+# What `doctor` must get for its trial chat.
+PASSES_TRIAL = answer({"quote": "I live in Lisbon", "text": "Lives in Lisbon.", "kind": "fact"})
+
+
 def completion(content, finish_reason="stop"):
     message = {"role": "assistant", "content": content}
     choice = {"index": 0, "message": message, "finish_reason": finish_reason}

@@ -38,6 +38,11 @@ def check_model(settings: Settings, distiller: Distiller) -> str:
         raise UnusableReply(
             f"{error}. If this persists, set SLOWWAVE_LLM_MODEL to a model with structured output."
         ) from None
+    if not drafts.statements:
+        raise UnusableReply(
+            f'{settings.llm_model} answers in the schema, but kept nothing of "{STATEMENT}" '
+            "See why with `slowwave distil FILE`, or set SLOWWAVE_LLM_MODEL to a stronger model."
+        )
     tokens = exchanges[0].prompt_tokens
     return (
         f"{settings.llm_model} answers in the schema: it read {tokens:,} tokens, "
