@@ -7,6 +7,7 @@ import pytest
 
 from slowwave_worker.storage.redis.private import free_port
 from tests.support.model import item
+from tests.support.scaled import HAS_SERVER
 
 
 def test_help_loads_nothing_heavy():
@@ -38,7 +39,11 @@ def test_recall_shows_the_terms_and_counts_as_no_use(cli, memory):
         ("sweep --user {} --dry-run --now 2999-01-01 --json", '"to_dormant":1'),
         ("replay", "Queued 0 turns"),
         ("console", "/console/#key="),
-        ("doctor", "fsync always"),
+        pytest.param(
+            "doctor",
+            "fsync always",
+            marks=pytest.mark.skipif(HAS_SERVER, reason="the folder has no shards to check"),
+        ),
     ],
 )
 def test_commands_report(cli, memory, command, expected):
