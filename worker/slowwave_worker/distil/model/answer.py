@@ -22,7 +22,7 @@ Standing = Literal["still true", "changed", "ended"]
 Label = Literal["remark", "health", "diet", "answers", "rule"]
 
 CONSTRAINT_KINDS = (*get_args(ConstraintKind), "constraint")
-MOST_NAMES, MOST_ALIASES = 12, 3  # a small model goes on adding them for as long as it may
+MOST_NAMES, MOST_ALIASES = 8, 3  # a small model goes on adding them for as long as it may
 LONGEST_REPLY_CHARS = 100_000
 END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
 START_OF_ANSWER = re.compile(

@@ -30,14 +30,13 @@ or promised; decision to expertise are notes on work; remark is a mood, saying o
 holds: single if one value at a time, temporary if soon over, ended if no longer true, else lasting.
 when: the turn's words for a date, if any; a wide range if vague.
 known: Known memories on the same point.
-names: people, pets, places, organisations, things."""
+names: people, pets, places, organisations, things; aliases: their nicknames or relations, if any."""
 
 # A small model follows the example more than the instructions. So it splits a sentence that has
 # two points, keeps each quote's language, and passes over a greeting, a question and a saying.
 # It has one fact of each lifetime, or every fact would be taken for the only one of its kind.
+EXAMPLE_KNOWN = 'Known:\n1 "user|home" 2023-01-09 "Lives in Graz."\n'
 EXAMPLE_CHAT = """\
-Known:
-1 "user|home" 2023-01-09 "Lives in Graz."
 Chat on Tue 2024-03-12:
 1 user: "Hi, how are you?"
 2 user: "Mein Bruder Udo hat gestern geheiratet."
@@ -52,7 +51,7 @@ def _example(turn: int, triple: str, quote: str, text: str, kind: str, **more: o
     return {**point, "turn": turn, "quote": quote, "text": text, **usual, **more}
 
 
-EXAMPLE_ANSWER = {
+EXAMPLE_ANSWER: dict[str, Any] = {
     "summary": "The user told of a wedding, a move and an allergy, and asked what to cook.",
     "memories": [
         _example(
@@ -113,11 +112,22 @@ def first_ask(shown: Shown) -> Request:
     most = min(math.isqrt(tokens) + 2, MOST_STATEMENTS)
     messages = [
         _message("system", "\n".join([INSTRUCTIONS, *_guidance(shown)])),
-        _message("user", EXAMPLE_CHAT),
-        _message("assistant", _as_json(EXAMPLE_ANSWER)),
+        *_example_exchange(has_known=bool(shown.known)),
         _message("user", "\n".join([*_background(shown), *_chat(shown.turns)])),
     ]
     return _request(messages, most, shown)
+
+
+def _example_exchange(has_known: bool) -> list[dict[str, str]]:
+    """It has the schema's very fields. A small model loses its way where the two differ."""
+    memories = [
+        {field: given for field, given in memory.items() if has_known or field != "known"}
+        for memory in EXAMPLE_ANSWER["memories"]
+    ]
+    return [
+        _message("user", EXAMPLE_KNOWN * has_known + EXAMPLE_CHAT),
+        _message("assistant", _as_json(EXAMPLE_ANSWER | {"memories": memories})),
+    ]
 
 
 def second_ask(shown: Shown, reply: str, refused: Sequence[Rejection]) -> Request:
