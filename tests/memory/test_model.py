@@ -73,6 +73,14 @@ def test_an_allergy_that_is_called_a_fact_is_still_a_constraint(llm, model):
     assert llm.only("constraint").text == "我对花生过敏"
 
 
+def test_a_model_that_calls_everything_single_retires_nothing_by_that(llm, model):
+    subjects = ["a lake", "my cat", "the harbour", "some tulips", "an old barn", "a thunderstorm"]
+    said = [f"I painted {subject}." for subject in subjects]
+    model.says(*(item(s, "painting", v, single=True) for s, v in zip(said, subjects, strict=True)))
+    llm.hear(*({"role": "user", "content": text} for text in said))
+    assert set(llm.profile()) == set(said)
+
+
 def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model):
     fact, allergy = "Plays the oboe. Lives in Hull.", "Is allergic to sesame. Carries a pen."
     model.says(item(fact), item(allergy, kind="allergy"), item("Never gives up.", kind="remark"))

@@ -23,6 +23,7 @@ Label = Literal["remark", "health", "diet", "answers", "rule"]
 
 CONSTRAINT_KINDS = (*get_args(ConstraintKind), "constraint")
 MOST_NAMES, MOST_ALIASES = 8, 3  # a small model goes on adding them for as long as it may
+MOST_SINGLES_UNQUESTIONED, ROTE_SHARE = 5, 0.8
 LONGEST_REPLY_CHARS = 100_000
 END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
 START_OF_ANSWER = re.compile(
@@ -129,11 +130,6 @@ class Item(_Lenient):
     known: Several[Link] = []
 
     @property
-    def is_misfiled_allergy(self) -> bool:
-        """A small model may name the attribute as the example does, and yet call it a fact."""
-        return (self.attribute, self.kind) == ("allergy", "fact") and self.holds != "ended"
-
-    @property
     def is_vital(self) -> bool:
         """A lost constraint is unsafe, and a lost replacement leaves an old value standing."""
         replaces = any(link.now in ("changed", "ended") for link in self.known)
@@ -169,14 +165,28 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
     items, malformed = [], []
     for given in whole.memories:
         try:
-            item = Item.model_validate(given)
-            claimed = {"kind": "constraint"} if item.is_misfiled_allergy else {}
-            items.append(item.model_copy(update=claimed))
+            items.append(Item.model_validate(given))
         except ValidationError:
             malformed.append(_as_text(json.dumps(given, ensure_ascii=False)))
     if malformed and not items:
         raise UnusableReply("the model's reply broke the schema")
-    return Answer(items, malformed, whole.names, whole.summary)
+    return Answer(_without_habits(items), malformed, whole.names, whole.summary)
+
+
+def _without_habits(items: list[Item]) -> list[Item]:
+    """A small model calls an allergy a fact. It also repeats `single` down a whole list, by which
+    each painting or outing would retire the one before."""
+    singles = sum(item.holds == "single" for item in items)
+    is_by_rote = singles > max(MOST_SINGLES_UNQUESTIONED, ROTE_SHARE * len(items))
+
+    def mended(item: Item) -> Item:
+        if (item.attribute, item.kind) == ("allergy", "fact") and item.holds != "ended":
+            item = item.model_copy(update={"kind": "constraint"})
+        if is_by_rote and item.holds == "single":
+            item = item.model_copy(update={"holds": "lasting"})
+        return item
+
+    return [*map(mended, items)]
 
 
 def read_remarks(reply: str) -> set[int]:

@@ -30,7 +30,8 @@ or promised; decision to expertise are notes on work; remark is a mood, saying o
 holds: single if one value at a time, temporary if soon over, ended if no longer true, else lasting.
 when: the turn's words for a date, if any; a wide range if vague.
 known: Known memories on the same point.
-names: people, pets, places, organisations, things; aliases: their nicknames or relations, if any."""
+names: people, pets, places, organisations, things; aliases: their nicknames or relations, \
+if any."""
 
 # A small model follows the example more than the instructions. So it splits a sentence that has
 # two points, keeps each quote's language, and passes over a greeting, a question and a saying.
