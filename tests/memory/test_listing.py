@@ -5,7 +5,7 @@ from typing import get_args
 from unittest import mock
 
 from slowwave.fields import State, Tier
-from slowwave_worker.storage.qdrant import repository
+from slowwave_worker.storage.qdrant import scoping
 
 
 def test_each_tier_and_status_lists_just_the_memories_that_have_it(memory, clock):
@@ -26,7 +26,7 @@ def test_each_tier_and_status_lists_just_the_memories_that_have_it(memory, clock
 
 def test_a_filter_that_nothing_passes_reads_no_record(memory):
     memory.hear("Locker 7 holds the tent.", "Noted.")
-    with mock.patch.object(repository, "decode_record", wraps=repository.decode_record) as decode:
+    with mock.patch.object(scoping, "decode_record", wraps=scoping.decode_record) as decode:
         assert memory.stored(status="superseded") == memory.stored(tier="semantic") == []
         assert not decode.called
         assert memory.stored(tier="working")
