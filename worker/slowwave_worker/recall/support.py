@@ -20,7 +20,7 @@ from slowwave_worker.recall.select import Result, voice
 from slowwave_worker.recall.signals import AtHand
 
 # The least chance, for each character, that earns a place. It sets the context's mean size.
-WORTH_A_CHARACTER = 8.2e-6
+WORTH_A_CHARACTER = 8.7e-6
 LABEL_CHARS = 36  # what a line costs besides its text, with its share of a heading
 
 LIKELY = 0.02  # a turn with this chance passes some on to its surroundings
