@@ -76,7 +76,7 @@ def draw(curves: dict[str, list[tuple[float, float]]], path: Path) -> None:
         axes.plot(*zip(*points, strict=True), marker="o", label=name)
         axes.annotate("default", points[0], xytext=(-18, 7), textcoords="offset points")
     axes.set(xlabel="Mean GPT-2 tokens in context", ylabel="Questions with all their evidence")
-    axes.set(xlim=(0, 2200), ylim=(0.5, 1.04))
+    axes.set(xlim=(0, 2200), ylim=(0.4, 1.04))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
     figure.savefig(path, dpi=110)
