@@ -83,7 +83,7 @@ def main(locomo: Path, qdrant_url: str) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         redis_url = stack.enter_context(PrivateRedis(folder)).url
-        stack.callback(_drop, QdrantClient(qdrant_url), collection)
+        stack.callback(_drop, QdrantClient(qdrant_url, check_compatibility=False), collection)
 
         def environment(qdrant: str, redis: str) -> dict[str, str]:
             own = {"SLOWWAVE_COLLECTION": collection, "SLOWWAVE_ADMIN_KEY": ADMIN_KEY}

@@ -1,5 +1,7 @@
 """What `recalled` shows, on chats of several shapes that a model wrote for the tests."""
 
+import re
+
 import pytest
 
 from slowwave_worker.recall import rank
@@ -201,7 +203,11 @@ def test_a_short_recap_of_one_long_thread_hears_from_each_day(messaging):
 
 def test_an_episode_whose_turns_are_filtered_out_is_put_down_to_nobody(messaging):
     recalled = messaging.recall("the spade and the wheelbarrow", kinds=["episode"]).recalled
-    assert '- [2025-03-14, episode] "' in recalled
+    # Where the thread was cut depends on when each day's messages arrived.
+    first, last = re.search(
+        r'- \[([\d-]+)(?:, to ([\d-]+))?, episode\] ".*spade', recalled
+    ).groups()
+    assert first <= "2025-03-14" <= (last or first)
 
 
 def test_where_we_left_off_has_the_end_of_a_long_reply(technical):

@@ -143,7 +143,7 @@ def nested(depth):
         ({"messages": [said()] * (limits.MESSAGES_PER_REQUEST + 1)}, "messages"),
         ({"messages": [said(), said(role="robot")]}, "messages.1.role"),
         ({"messages": [said(), said(7)]}, "messages.1.content"),
-        ({"messages": [said(), {"role": "user", "text": "typo"}]}, "messages.1"),
+        ({"messages": [said(), {"role": "user", "contnet": "typo"}]}, "messages.1"),
         ({"messages": [said(), said("x" * (limits.MESSAGE_CHARS + 1))]}, "messages.1"),
         ({"messages": [said(), said(at="2999-01-01")]}, "messages.1.at"),
         ({"messages": [said(), said(at="soon")]}, "messages.1.at"),

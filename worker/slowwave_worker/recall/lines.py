@@ -68,8 +68,8 @@ def _what(record: Record, user_id: str) -> str:
 def note_label(record: Record, now: datetime, user_id: str) -> str:
     """For a statement or an episode."""
     parts = ["undated" if record.undated else str(record.at.date())]
-    if isinstance(record, Statement) and record.said_at.date() != record.at.date():
-        parts.append(f"again {record.said_at.date()}")
+    if (last := record.said_at.date()) != record.at.date():
+        parts.append(f"again {last}" if isinstance(record, Statement) else f"to {last}")
     parts += [_what(record, user_id), *whose(record, user_id), *_refers_to(record)]
     if record.is_outdated(now):
         parts.append("superseded" if record.superseded_by else "ended")
