@@ -367,18 +367,3 @@ def test_a_fact_that_zep_has_ended_is_not_brought_back(read):
     edges = [{"fact": "Lives in Leeds", "invalid_at": "2024-05-01"}, {"fact": "Lives in Porto"}]
     report = read({"user_id": "ada", "edges": edges}, user=None).report
     assert (report.memories, report.skipped) == (1, {"facts that no longer hold": 1})
-
-
-@pytest.mark.parametrize(
-    ("kind", "texts"),
-    [
-        ("constraint", ["Allergic to peanuts", "Severe nut allergy; carries an EpiPen"]),
-        ("constraint", ["Does not eat prawns because of an allergy", "Es alérgica al marisco"]),
-        ("constraint", ["Vegan", "Is vegetarian", "User has asthma", "Ada Quill can't eat gluten"]),
-        ("fact", ["Is not allergic to eggs", "Has no known allergies", "Works as an allergist"]),
-        ("fact", ["Wants a vegan recipe", "Lives in Porto", "Is no longer vegetarian"]),
-    ],
-)
-def test_another_services_constraints_are_told_from_its_facts(read, kind, texts):
-    got = read([{"memory": text} for text in texts])
-    assert {m["text"]: m["kind"] for m in got.memories} == dict.fromkeys(texts, kind)

@@ -64,6 +64,21 @@ def test_an_allergy_that_is_loaded_without_a_kind_is_in_every_prompt(memory):
     assert "peanuts" in memory.recall("Book me a table").standing
 
 
+@pytest.mark.parametrize(
+    ("kind", "texts"),
+    [
+        ("constraint", ["Allergic to peanuts", "Severe nut allergy; carries an EpiPen"]),
+        ("constraint", ["Does not eat prawns because of an allergy", "Es alérgica al marisco"]),
+        ("constraint", ["Vegan", "Is vegetarian", "User has asthma", "Ada Quill can't eat gluten"]),
+        ("fact", ["Is not allergic to eggs", "Has no known allergies", "Works as an allergist"]),
+        ("fact", ["Wants a vegan recipe", "Lives in Porto", "Is no longer vegetarian"]),
+    ],
+)
+def test_another_services_constraints_are_told_from_its_facts(memory, kind, texts):
+    written = memory.client.remember_many(memory.id, [{"text": text} for text in texts]).memories
+    assert {m.text: m.kind for m in written} == dict.fromkeys(texts, kind)
+
+
 def test_an_item_that_is_only_text_is_refused_by_its_place(memory):
     with pytest.raises(SlowwaveError, match=r"memories\.0"):
         memory.client.remember_many(memory.id, ["Keeps bees."])

@@ -10,7 +10,6 @@ from slowwave_api.imports.items import Bad, Conversation, RawMemory, RawMessage,
 from slowwave_api.imports.times import DateOrder, read_time
 from slowwave_api.imports.turns import Turn, TurnReader
 from slowwave_worker.batching import batched
-from slowwave_worker.distil.constraints import is_constraint
 from slowwave_worker.domain.ids import digest
 from slowwave_worker.errors import Invalid
 
@@ -96,8 +95,7 @@ class History:
             return Bad(memory.position, str(error))
         # Mem0 rewords a memory under the same id, and the new wording is no duplicate.
         id = digest(ascii(memory.fields["id"] or str(at)), ascii(memory.fields["text"]))
-        kind = "constraint" if is_constraint(str(memory.fields["text"])) else "fact"
-        fields = memory.fields | {"id": id, "kind": kind, "at": at}
+        fields = memory.fields | {"id": id, "at": at}
         return Fact(memory.position, memory.user, fields)
 
 

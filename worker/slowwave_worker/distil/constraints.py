@@ -1,11 +1,9 @@
 """Finds the constraints among statements that come with no kind, as another service's do."""
 
 import re
-from datetime import UTC, datetime
 
-from slowwave import limits
-from slowwave_worker.distil.reading import read
-from slowwave_worker.domain.base import UNNAMED_USER
+from slowwave_worker.distil.reading import drafts_of, in_first_person
+from slowwave_worker.distil.rules.phrasings import CONSTRAINTS
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.language.text import NEGATION
 
@@ -14,22 +12,15 @@ ALLERGY = re.compile(
 )
 BETWEEN_CLAUSES = re.compile(r"[,;.]| (?:and|but|because|due to|as|since) ")
 OPENING_NAME = re.compile(r"[A-ZÀ-Þ]\w*(?: [A-ZÀ-Þ]\w*)*")
-ANY_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-def is_constraint(text: str) -> bool:
+def is_constraint(statement: Statement) -> bool:
     """As the rules would read it. An allergy that is not denied is one, however it is worded."""
-    text = text[: limits.STATEMENT_CHARS]
+    text = statement.text
     if allergy := ALLERGY.search(text):
         return not NEGATION.search(BETWEEN_CLAUSES.split(text[: allergy.start()])[-1])
     name = OPENING_NAME.match(text)  # Zep calls the user by name
-    subjects = [UNNAMED_USER, name[0]] if name else [UNNAMED_USER]
-    drafts = (read(_about(subject, text), text) for subject in subjects)
-    return any(draft and draft.kind == "constraint" for draft in drafts)
-
-
-def _about(subject: str, text: str) -> Statement:
-    return Statement(
-        id="", tenant="", user_id="", kind="fact", type="general", tier="semantic",
-        subject=subject, text=text, at=ANY_TIME,
-    )  # fmt: skip
+    subjects = [statement.speaker, name[0]] if name else [statement.speaker]
+    wordings = {text, f"I am {text}", *(in_first_person(text, subject) for subject in subjects)}
+    found = (draft for wording in wordings for draft in drafts_of(statement, wording, CONSTRAINTS))
+    return any(draft.kind == "constraint" for draft in found)

@@ -1,12 +1,13 @@
 """What the rules make of a statement that a model or a person wrote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from slowwave_worker.distil.drafts import StatementDraft
 from slowwave_worker.distil.rules.distiller import RulesDistiller, statements_in
+from slowwave_worker.distil.rules.phrasings import PHRASINGS, Phrasing
 from slowwave_worker.domain.statement import SecondName, Statement
 from slowwave_worker.domain.supersession import gist
 from slowwave_worker.domain.turn import Turn
@@ -15,15 +16,17 @@ from slowwave_worker.language.text import terms
 IRREGULAR_VERBS = {"is": "am", "has": "have", "does": "do", "doesn't": "don't", "was": "was"}
 
 
-def _drafts(statement: Statement, text: str) -> Iterator[StatementDraft]:
+def drafts_of(
+    statement: Statement, text: str, phrasings: Sequence[Phrasing] = PHRASINGS
+) -> Iterator[StatementDraft]:
     said = Turn(
         **statement.owner._asdict(), id=statement.id, session_id="", message_id="", role="user",
         tier="working", text=text, at=statement.at,
     )  # fmt: skip
-    return statements_in(said)
+    return statements_in(said, phrasings)
 
 
-def _in_first_person(text: str, subject: str) -> str:
+def in_first_person(text: str, subject: str) -> str:
     """As the subject would say "The user lives in Leeds", "Lives in Leeds" or "Ada's name is…"."""
     who = rf"(?:(?:the )?user|{re.escape(subject)})"
     if owned := re.match(rf"{who}['’]s (.*)", text, re.IGNORECASE):
@@ -37,15 +40,15 @@ def _in_first_person(text: str, subject: str) -> str:
 
 def read(statement: Statement, text: str) -> StatementDraft | None:
     """The first point that this wording of the statement makes about its subject."""
-    wordings = text, _in_first_person(text, statement.speaker), f"I am {text}"
-    return next((draft for wording in wordings for draft in _drafts(statement, wording)), None)
+    wordings = text, in_first_person(text, statement.speaker), f"I am {text}"
+    return next((draft for wording in wordings for draft in drafts_of(statement, wording)), None)
 
 
 def _readings(statement: Statement) -> Iterator[StatementDraft]:
     yield from filter(None, [read(statement, statement.text)])
     own_words = terms(f"{statement.attribute or ''} {statement.text}")
     for quote in (source.quote for source in statement.sources[:1] if source.by_user):
-        for draft in _drafts(statement, quote):
+        for draft in drafts_of(statement, quote):
             # "I live in Leeds, where I was born" also bears out a statement that is not about home.
             lead, _, rest = draft.text.partition(draft.value or draft.text)
             unread = terms(quote) - terms(f"{lead} {draft.value}")

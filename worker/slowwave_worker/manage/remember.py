@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from slowwave.replies import Memory, Written
 from slowwave.requests import Batch, NewMemory, OwnField, Remember
 from slowwave_worker import views
+from slowwave_worker.distil.constraints import is_constraint
 from slowwave_worker.distil.own_fields import field_called
-from slowwave_worker.distil.reading import read, with_second_name
+from slowwave_worker.distil.reading import with_second_name
 from slowwave_worker.distil.reconcile import Reconciler
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.domain.base import UNNAMED_USER
@@ -136,10 +137,8 @@ class Writer:
 
 def _as_constraint_if_one(record: Statement | Episode) -> Statement | Episode:
     """Other services' memories have no kind, and as a fact an allergy would miss most prompts."""
-    if isinstance(record, Statement) and not record.is_own_field:
-        draft = read(record, record.text)
-        if draft and draft.kind == "constraint":
-            return replace(record, kind="constraint")
+    if isinstance(record, Statement) and not record.is_own_field and is_constraint(record):
+        return replace(record, kind="constraint")
     return record
 
 

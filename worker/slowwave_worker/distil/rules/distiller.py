@@ -99,7 +99,9 @@ def _draft(
     )
 
 
-def statements_in(turn: Turn) -> Iterator[StatementDraft]:
+def statements_in(
+    turn: Turn, phrasings: Sequence[Phrasing] = PHRASINGS
+) -> Iterator[StatementDraft]:
     """At most one draft for each clause: the first that a phrasing gives."""
     for sentence in own_sentences(turn.text):
         for quote, clause in clauses(sentence):
@@ -107,7 +109,7 @@ def statements_in(turn: Turn) -> Iterator[StatementDraft]:
                 readings = (
                     _draft(turn, quote, clause, rule, found)
                     for assertion in assertions(clause)
-                    for rule in PHRASINGS
+                    for rule in phrasings
                     if (found := rule.pattern.match(assertion))
                 )
                 yield from islice(filter(None, readings), 1)
