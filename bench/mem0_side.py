@@ -15,11 +15,12 @@ NOWHERE = {"api_key": "none", "openai_base_url": "http://127.0.0.1:9/v1"}
 
 
 class SameEmbedder:
-    """The same ONNX file as Slowwave's, on one thread."""
+    """The same ONNX file as Slowwave's, with each text spread over as many threads."""
 
-    def __init__(self, model: str, vocabulary: str) -> None:
+    def __init__(self, model: str, vocabulary: str, threads: int) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(model, options)
         tokenizer = tokenizers.Tokenizer.from_file(vocabulary)
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(256)

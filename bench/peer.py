@@ -38,7 +38,7 @@ def mem0(*stages: tuple[list[History], list[chats.Request]]) -> list[Any]:
         )
         (MEM0 / "ready").touch()
     job = {
-        "embedder": model_files(Settings()),
+        "embedder": (*model_files(Settings()), Settings().embedder_threads),
         "stages": [
             {
                 "sessions": [(h.user, *each) for h in histories for each in h.sessions.items()],

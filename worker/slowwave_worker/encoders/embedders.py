@@ -3,8 +3,10 @@
 import hashlib
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -85,14 +87,21 @@ def _give_way() -> None:
         os.nice(5)
 
 
+def _session(model: Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
 class OnnxEmbedder:
     def __init__(self, settings: Settings) -> None:
         model, vocabulary = model_files(settings)
         onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
         self._pool = ThreadPoolExecutor(settings.embedder_threads, "embed", _give_way)
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._session = _session(model, threads=1)
+        self._on_all_threads = _session(model, settings.embedder_threads)
+        self._all_threads = threading.Lock()
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._pooling = settings.embedder_pooling
 
@@ -111,8 +120,17 @@ class OnnxEmbedder:
 
     def embed(self, texts: Sequence[str]) -> list[Embedding]:
         # One text to a run: on a CPU a batch is no faster, and a quantised model's result
-        # would depend on the others in its batch. A few texts do not queue behind an import.
-        return list((map if len(texts) <= FEW else self._pool.map)(self._embed, texts))
+        # would depend on the others in its batch.
+        if len(texts) > FEW:
+            return list(self._pool.map(partial(self._embed, self._session), texts))
+        # Someone is waiting for so few. They do not queue behind an import, and if no one else
+        # is waiting each is spread over the cores, which is sooner done but more work in all.
+        if not self._all_threads.acquire(blocking=False):
+            return [self._embed(self._session, text) for text in texts]
+        try:
+            return [self._embed(self._on_all_threads, text) for text in texts]
+        finally:
+            self._all_threads.release()
 
     def count_words(self, text: str) -> int:
         return int(self._meaningful[self._token_ids(text)].sum())
@@ -120,14 +138,14 @@ class OnnxEmbedder:
     def _token_ids(self, text: str) -> NDArray[np.int64]:
         return np.array([self._tokenizer.encode(text[: 16 * MAX_TOKENS]).ids], np.int64)
 
-    def _embed(self, text: str) -> Embedding:
+    def _embed(self, session: onnxruntime.InferenceSession, text: str) -> Embedding:
         ids = self._token_ids(text)
         feed = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        tokens = session.run(None, {name: feed[name] for name in self._inputs})[0][0]
         if tokens.ndim == 1:
             return Embedding(unit(tokens), None)
         pooled = tokens[0] if self._pooling == "cls" else tokens.sum(axis=0)
