@@ -95,6 +95,7 @@ def recall(
     reinforce: bool | None = None,
     scoring: Scoring | None = None,
     buffer_in_context: bool | None = None,
+    only_context: bool | None = None,
 ) -> Call[replies.Recalled]:
     """The memories that bear on a query, and `context`: the same, ready for a prompt."""
     history = None if history is None else [*map(as_fields, history)]
@@ -133,6 +134,7 @@ def with_memory(
         "history": chat.history or None,  # a backend may send only the latest message
         "max_tokens": max_tokens,
         "buffer_in_context": buffer_in_context,
+        "only_context": True,
         "in_tool_loop": chat.is_in_tool_loop,
     }
 

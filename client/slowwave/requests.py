@@ -151,6 +151,7 @@ class Recall(Request):
     reinforce: bool | None = Field(None, description="True unless `now` is given.")
     scoring: Scoring | None = Field(None, description="Overrides the server's score formula.")
     buffer_in_context: bool = Field(True, description="False if your prompt has those turns.")
+    only_context: bool = Field(False, description="True to leave the lists of memories empty.")
     in_tool_loop: bool | None = Field(
         None, description="False at a turn's first step. True later, to get the same reply again."
     )

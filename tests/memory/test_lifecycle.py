@@ -32,6 +32,17 @@ def test_a_dormant_record_ranks_below_a_live_one(memory, clock):
     assert [m.status for m in memory.recall("tent locker").memories] == ["active", "dormant"]
 
 
+def test_a_recall_for_the_context_alone_gives_the_same_text_and_counts_uses(memory):
+    memory.hear(KEY, session="s")
+    memory.client.remember(memory.id, "Is allergic to sesame.", kind="constraint")
+    whole = memory.recall("Where is the spare key?")
+    lean = memory.recall("Where is the spare key?", only_context=True, reinforce=True)
+    assert whole.memories
+    assert whole.constraints
+    assert lean == whole.model_copy(update={"memories": [], "supporting": [], "constraints": []})
+    assert uses(memory, 1) == 1
+
+
 def test_a_use_counts_once_a_session_or_once_a_day(memory, clock):
     memory.hear(KEY)
     memory.client.recall(memory.id, "spare key", session_id="not-counted", now=clock())

@@ -1,14 +1,17 @@
 """One user's work, or one part's trouble, holds up nobody else."""
 
+import asyncio
 import base64
 import json
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from slowwave import Inbox, SlowwaveError
+from slowwave_api.http.threads import NewestFirst
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.repository import Repository
@@ -52,6 +55,25 @@ def test_a_late_recall_has_the_constraints_even_behind_slow_ones(hasty, hang):
     reply = hasty.client.recall(memory.id, "Book me a table", session_id="s")
     assert (reply.partial, reply.memories, len(reply.working)) == (True, [], 1)
     assert "sesame" in reply.constraints[0].text
+
+
+def test_in_an_overload_the_newest_call_goes_first_and_one_given_up_never_runs():
+    pool, busy, freed, ran = NewestFirst(1, "test"), threading.Event(), threading.Event(), []
+
+    async def overload():
+        first = asyncio.create_task(pool.run(lambda: (busy.set(), freed.wait(60))))
+        await asyncio.to_thread(busy.wait)
+        calls = [asyncio.create_task(pool.run(partial(ran.append, name))) for name in "abc"]
+        await asyncio.sleep(0)
+        calls[1].cancel()
+        await asyncio.wait([calls[1]])
+        freed.set()
+        await asyncio.gather(first, calls[0], calls[2])
+        with pytest.raises(ZeroDivisionError):
+            await pool.run(lambda: 1 / 0)
+
+    asyncio.run(overload())
+    assert ran == ["c", "a"]
 
 
 def test_a_recall_that_cannot_read_the_constraints_is_a_503(hasty, hang):

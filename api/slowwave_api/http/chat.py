@@ -11,17 +11,15 @@ from slowwave.replies import Flushed, Published, Recalled
 from slowwave.requests import Flush, Publish, Recall
 from slowwave_api.http import threads
 from slowwave_api.http.access import Publisher, Reader
+from slowwave_api.http.deadline import RESCUE_S, gather_in_time
 from slowwave_api.http.errors import documented
 from slowwave_worker.domain.owner import Owner
-from slowwave_worker.errors import Unavailable
-from slowwave_worker.recall.recall import Recollection
 from slowwave_worker.recall.tool_loops import ToolLoops
 
 router = APIRouter(tags=["chat"])
 
 SHORTEST_POLL_S, LONGEST_POLL_S = 0.01, 0.25
 POLLS_PER_WAIT = 50
-RESCUE_S = 1
 
 
 @router.post("/turns", status_code=202, response_model=Published, responses=documented(409, 429))
@@ -61,11 +59,11 @@ async def recall(caller: Reader, request: Recall) -> Response:
         loops.keep(tenant, request, body, start)
         return Response(body, media_type="application/json")
     asked = recaller.begin(Owner(tenant, request.user_id), request)
-    await _gather_in_time(asked)
-    reply = asked.reply()
+    await gather_in_time(asked)
+    reply, memories = asked.reply()
     caller.services.metrics.observe("recall", time.monotonic() - start)
-    used = asked.used(reply) if caller.services.has_room() else []
-    after = BackgroundTask(recaller.count_uses, tenant, request.session_id, used)
+    used = asked.used(memories) if caller.services.has_room() else []
+    after = BackgroundTask(recaller.count_uses, used, asked.asker)
     body = reply.model_dump_json()
     if request.in_tool_loop is not None:
         loops.keep(tenant, request, body, start)
@@ -78,20 +76,3 @@ async def _earlier_reply(loops: ToolLoops, tenant: str, request: Recall) -> str 
             return await threads.rescuing.run(loops.earlier, tenant, request)
     except TimeoutError:
         return None
-
-
-async def _gather_in_time(asked: Recollection) -> None:
-    """A late reply may lack memories. It never lacks `standing`: an allergy is in that."""
-    start, gathering = time.monotonic(), asyncio.create_task(threads.recalling.run(asked.gather))
-    # The deadline can move, as the mode is known only once the query has been read.
-    while (left_s := start + asked.budget.deadline_ms / 1000 - time.monotonic()) > 0:
-        if (await asyncio.wait([gathering], timeout=left_s))[0]:
-            break
-    if not gathering.cancel():
-        gathering.result()
-    if asked.essentials is None:
-        try:
-            async with asyncio.timeout(RESCUE_S):
-                await threads.rescuing.run(asked.read_essentials)
-        except TimeoutError:
-            raise Unavailable("qdrant", "did not give the user's constraints in time") from None

@@ -98,6 +98,7 @@ export class Slowwave {
       query: chat.query.slice(-QUERY_CHARS),
       history: chat.history.length ? chat.history : null, // a backend may send only the latest
       buffer_in_context: options.buffer_in_context ?? false,
+      only_context: true,
       in_tool_loop: chat.isInToolLoop,
     };
     try {

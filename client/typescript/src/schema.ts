@@ -1684,6 +1684,12 @@ export interface components {
              */
             buffer_in_context?: boolean;
             /**
+             * Only Context
+             * @description True to leave the lists of memories empty.
+             * @default false
+             */
+            only_context?: boolean;
+            /**
              * In Tool Loop
              * @description False at a turn's first step. True later, to get the same reply again.
              */

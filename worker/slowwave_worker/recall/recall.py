@@ -7,7 +7,6 @@ from functools import cache
 
 from slowwave.blocks import without_blocks
 from slowwave.fields import Mode
-from slowwave.replies import Memory, Recalled
 from slowwave.requests import Recall
 from slowwave_worker.domain.clock import Clock
 from slowwave_worker.domain.ids import digest
@@ -32,7 +31,7 @@ from slowwave_worker.recall.intent import BY_TIME, Intent
 from slowwave_worker.recall.names_seen import NamesSeen
 from slowwave_worker.recall.query import Query, QueryReader, Reading, is_greeting
 from slowwave_worker.recall.rank import LISTED, merit, relevance
-from slowwave_worker.recall.reply import Essentials, ReplyWriter
+from slowwave_worker.recall.reply import Essentials, ReplyWriter, Written
 from slowwave_worker.recall.retrieve import Found, Retrieval
 from slowwave_worker.recall.select import Result, Scorer
 from slowwave_worker.recall.signals import AtHand, Shortlist
@@ -74,13 +73,11 @@ class Recaller:
     def begin(self, owner: Owner, request: Recall) -> "Recollection":
         return Recollection(self, owner, request)
 
-    def count_uses(self, tenant: str, session_id: str | None, used: Sequence[Memory]) -> None:
-        now = self.clock()
-        asker = digest(session_id, size=6) if session_id else str(now.date())
+    def count_uses(self, used: Sequence[Record], asker: str) -> None:
         with suppress(Unavailable):  # the reply has gone, and a use is only a nudge
-            for user_id in {memory.user_id for memory in used}:
-                ids = [memory.id for memory in used if memory.user_id == user_id]
-                self.uses.add_uses(Owner(tenant, user_id).key, ids, asker, now.timestamp())
+            for owner in {record.owner for record in used}:
+                ids = [record.id for record in used if record.owner == owner]
+                self.uses.add_uses(owner.key, ids, asker, self.clock().timestamp())
 
 
 class Recollection:
@@ -266,7 +263,7 @@ class Recollection:
         found = find_successors(self._stored, old, query.text, self._filters.admits)
         return dict(zip(found, self._whole(found.values()), strict=True))
 
-    def reply(self) -> Recalled:
+    def reply(self) -> Written:
         assert self.essentials, "a reply without the constraints would say that there are none"
         vector = self._reading.vectors.dense if self._reading else None
         writer = ReplyWriter(
@@ -274,10 +271,19 @@ class Recollection:
         )
         return writer.write(self.essentials, self._memories, self._support)
 
-    def used(self, reply: Recalled) -> list[Memory]:
-        """The results that count as used."""
-        reinforce = self.request.reinforce
+    @property
+    def asker(self) -> str:
+        """A record's uses are counted once for each."""
+        session_id = self.request.session_id
+        return digest(session_id, size=6) if session_id else str(self._recaller.clock().date())
+
+    def used(self, memories: Sequence[Result]) -> list[Record]:
+        """Those of a reply's memories for which it counts as a further use."""
+        reinforce, asker = self.request.reinforce, self.asker
         if not (self.request.now is None if reinforce is None else reinforce):
             return []
-        core = reply.memories[: self.budget.core]
-        return [m for m in core if m.why and m.why.relevance >= self._policy.use_relevance]
+        return [
+            result.record
+            for result in memories[: self.budget.core]
+            if result.relevance >= self._policy.use_relevance and asker not in result.record.askers
+        ]

@@ -25,6 +25,11 @@ class Essentials(NamedTuple):
     buffer: list[Result]
 
 
+class Written(NamedTuple):
+    reply: Recalled
+    memories: list[Result]  # those that had room in it
+
+
 @dataclass(frozen=True)
 class ReplyWriter:
     request: Recall
@@ -36,15 +41,11 @@ class ReplyWriter:
 
     def write(
         self, essentials: Essentials, memories: Sequence[Result] | None, support: Support
-    ) -> Recalled:
+    ) -> Written:
         """`memories` is None if time ran out before they were chosen."""
         (entries, buffer), request, policy = essentials, self.request, self.scorer.policy
         always = standing.write(entries, policy, request.max_tokens, self.user_id)
-        constraints = [
-            self._weighed(constraint, entries.vectors[constraint.id])
-            for constraint in entries.constraints
-            if constraint.id in always.ids
-        ]
+        constraints = [each for each in entries.constraints if each.id in always.ids]
         fitted = render.fit(
             memories or [],
             buffer if request.buffer_in_context else [],
@@ -54,12 +55,11 @@ class ReplyWriter:
             support,
             self.user_id,
         )
-        return Recalled(
-            memories=[*map(self._view, fitted.memories)],
-            supporting=[self._plain_view(turn, text) for turn, text in fitted.supporting],
-            constraints=[*map(self._view, constraints)],
+        reply = Recalled(
+            memories=[],
+            constraints=[],
             constraints_omitted=len(entries.constraints) - len(constraints),
-            working=[*map(self._view, buffer)],
+            working=[],
             standing=always.text,
             recalled=fitted.text,
             context=always.followed_by(fitted.text),
@@ -68,6 +68,13 @@ class ReplyWriter:
             mode=self.mode,
             partial=memories is None,
         )
+        if not request.only_context:
+            weighed = (self._weighed(each, entries.vectors[each.id]) for each in constraints)
+            reply.memories = [*map(self._view, fitted.memories)]
+            reply.supporting = [self._plain_view(turn, text) for turn, text in fitted.supporting]
+            reply.constraints = [*map(self._view, weighed)]
+            reply.working = [*map(self._view, buffer)]
+        return Written(reply, fitted.memories)
 
     def _weighed(self, constraint: Record, vector: Floats) -> Result:
         closeness = 0.0
