@@ -1,35 +1,48 @@
 """With no model: does an outdated statement reach `context` without the words that outdate it?"""
 
+from itertools import islice
 from pathlib import Path
 
 import typer
 
-from bench.harness import row, server
+from bench import datasets
+from bench.harness import Api, row, server
 from slowwave_worker.language.text import sentences
 
 CASES = Path(__file__).with_suffix(".txt")
+LONG_CHAT_TURNS = 150
+MARK = "(said later"
 
 
-def main() -> None:
+def measure(api: Api, name: str, changes: list[list[str]], afterwards: list[list[str]]) -> None:
+    users = [f"{name} {number}" for number in range(len(changes))]
+    for user, change, rest in zip(users, changes, afterwards, strict=True):
+        said = [{"role": "user", "content": text} for text in (*change, *rest)]
+        api.client.publish(user, "chat", said)
+    api.settle()
+    linked = wrongly = 0
+    for user, (statement, change) in zip(users, changes, strict=True):
+        lines = api.client.recall(user, statement, limit=1).context.splitlines()
+        later = {words for line in lines if statement in line for words in line.split(MARK)[1:]}
+        right = {words for words in later if any(each in words for each in sentences(change))}
+        linked += bool(right)
+        wrongly += len({words.partition('")')[0] for words in later - right})
+        if not right:
+            row("missed", statement, change)
+    row(name, f"{linked} of {len(changes)} changes shown", f"{wrongly} other sentences shown")
+
+
+def main(locomo: Path) -> None:
     lines = [line for line in CASES.read_text("utf-8").splitlines() if not line.startswith("#")]
     changes = [line.split(" | ") for line in lines if " | " in line]
     asides = [line for line in lines if " | " not in line]
+    sessions = (each for history in datasets.locomo(locomo) for each in history.sessions.values())
+    chat = (turn["content"] for session in sessions for turn in session)
     with server() as api:
-        for user, (statement, change) in enumerate(changes):
-            said = [{"role": "user", "content": text} for text in (statement, change, *asides)]
-            api.client.publish(str(user), "chat", said)
-        api.settle()
-        linked = wrongly = 0
-        for user, (statement, change) in enumerate(changes):
-            context = api.client.recall(str(user), statement, limit=1).context
-            later = "".join(line.partition("(said later")[2] for line in context.splitlines())
-            is_linked = any(sentence in later for sentence in sentences(change))
-            linked += is_linked
-            wrongly += sum(aside in later for aside in asides)
-            if not is_linked:
-                row("missed", statement, change)
-    row(f"changes shown beside their statement, of {len(changes)}", linked)
-    row(f"unrelated turns shown there, of {len(changes) * len(asides)}", wrongly)
+        measure(api, "then asides", changes, [asides] * len(changes))
+        measure(
+            api, "then a long chat", changes, [[*islice(chat, LONG_CHAT_TURNS)] for _ in changes]
+        )
 
 
 if __name__ == "__main__":

@@ -37,6 +37,23 @@ def test_other_matters_and_questions_are_not_linked(memory):
     assert "said later" not in memory.recall("hi").context
 
 
+def test_a_change_is_not_pushed_out_by_fainter_things_said_since(memory):
+    memory.hear("I own a Vespa.")
+    memory.hear("I sold my Vespa.")
+    memory.hear("My Vespa went to a new owner.")
+    for vehicle in ("bicycle", "van", "skateboard", "motorboat"):
+        memory.hear(f"I borrowed a {vehicle} again.")
+    quotes = memory.recall("Do I own a Vespa?", kinds=["fact"]).context.split("said later")
+    assert ("sold my" in quotes[1], "new owner" in quotes[2], len(quotes)) == (True, True, 3)
+
+
+def test_of_many_changes_the_last_is_shown(memory):
+    memory.hear(VEGETARIAN)
+    for said in (MEAT, "I stopped eating meat again.", "I'm back to eating meat now."):
+        memory.hear(said)
+    assert "back to eating meat" in memory.recall("hi").context
+
+
 def test_saying_it_again_outdates_the_later_words(memory):
     for said in (VEGETARIAN, MEAT, VEGETARIAN):
         memory.hear(said)

@@ -1,7 +1,7 @@
 """Links statements to their later words as turns are distilled, so that recall pays nothing.
 
-Nothing is embedded here. A statement's stored vector is compared with the stored vector of each
-word of a turn, so that "cheese" meets "I'm vegan" however much else the turn says.
+Nothing is embedded here. A statement's stored vector is compared with a sentence as a whole, and
+with its nearest word, so that "cheese" meets "I'm vegan" however much else the turn says.
 """
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ from slowwave_worker.domain.ids import id_at, position_of
 from slowwave_worker.domain.record import only
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
-from slowwave_worker.encoders.embedders import Floats
+from slowwave_worker.encoders.embedders import Floats, unit
 from slowwave_worker.encoders.encoder import Encoder, QueryVectors
 from slowwave_worker.language.speech import remarks
 from slowwave_worker.language.text import passage_spans
@@ -26,13 +26,18 @@ from slowwave_worker.storage.search import Search, vectors_of, word_vectors_of
 from slowwave_worker.storage.unit_of_work import UnitOfWork
 
 NEAREST_TURNS, NEAREST_STATEMENTS = 8, 8
-PASSAGE_WEIGHT = 0.8  # two sentences are alike in more than their matter, as a word is not
+WORD_TO_PASSAGE = 0.6  # two sentences are alike in more than their matter, as a word is not
 
 
 class Remark(NamedTuple):
     turn: Turn
     text: str
-    vectors: Floats  # of its words; and of its passage, if that is all of it or has no words
+    whole: Floats
+    words: Floats  # a row for each
+
+    def cosines(self, vectors: Floats) -> Floats:
+        nearest_word = (vectors @ self.words.T).max(axis=1)
+        return np.asarray((vectors @ self.whole + nearest_word) / 2)
 
 
 def link_later_words(work: UnitOfWork, turn_ids: Iterable[str], encoder: Encoder) -> None:
@@ -52,14 +57,14 @@ def link_later_words(work: UnitOfWork, turn_ids: Iterable[str], encoder: Encoder
     for remark in _remarks(work.stored, turns, encoder):
         # One more taste or allergy, which the rules have read, outdates nothing.
         if later_words.is_news(remark.text) or (remark.turn.id, remark.text) not in understood:
-            closeness = encoder.scale.similarity((vectors @ remark.vectors.T).max(axis=1))
+            closeness = encoder.scale.similarity(remark.cosines(vectors))
             for statement, words in _closest(remark, standing, closeness):
                 found[statement.id].append(words)
     for statement in only(Statement, work.get(found)):
         said = found[statement.id]
         # The turns that said it are recalled too, and are just as much out of date.
         for record in work.get([statement.id, *(source.turn_id for source in statement.sources)]):
-            work.put(replace(record, later=later_words.latest([*record.later, *said])))
+            work.put(replace(record, later=later_words.worth_keeping(record, said)))
 
 
 def _read_before(stored: Repository, new_statements: Floats) -> Iterator[str]:
@@ -80,13 +85,15 @@ def _remarks(stored: Repository, turns: Sequence[Turn], encoder: Encoder) -> Ite
     _, passages = stored.get_with_passages(pieces, words=True)
     for id, passage in passages.items():
         turn, text, told = pieces[id]
-        whole = vectors_of([passage], encoder.dimensions) * PASSAGE_WEIGHT
+        [whole] = vectors_of([passage], encoder.dimensions)
         words = word_vectors_of(passage, encoder.dimensions)
         for remark in told:
             own = words[encoder.words_of(remark, text)]
-            vectors = np.vstack([own, whole]) if len(own) == len(words) else own
-            if len(vectors):
-                yield Remark(turn, remark, vectors)
+            if not len(words):  # an embeddings endpoint gives none
+                yield Remark(turn, remark, whole, WORD_TO_PASSAGE * whole[None])
+            elif len(own):
+                mean = whole if len(own) == len(words) else unit(own.mean(axis=0))
+                yield Remark(turn, remark, mean, own)
 
 
 def _closest(
@@ -96,9 +103,5 @@ def _closest(
     for place in np.argsort(-closeness)[:NEAREST_STATEMENTS]:
         statement, rounded = statements[place], round(float(closeness[place]), 2)
         words = LaterWords(turn.id, turn.said_at, remark.text, rounded, turn.undated, turn.metadata)
-        if (
-            statement.speaker == turn.speaker
-            and later_words.follows(words, statement)
-            and rounded >= later_words.least_closeness(remark.text, statement.kind)
-        ):
+        if statement.speaker == turn.speaker and later_words.may_outdate(words, statement):
             yield statement, words

@@ -4,18 +4,22 @@ The rules cannot read most changes of mind. They need not: whoever is shown both
 """
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from slowwave_worker.domain.base import LaterWords
 from slowwave_worker.domain.record import Record
-from slowwave_worker.domain.statement import StatementKind
+from slowwave_worker.domain.statement import Statement
 from slowwave_worker.language.dates import TENSES
 from slowwave_worker.language.speech import SIGN_OF_CHANGE
 from slowwave_worker.language.text import NEGATION
 
-# How close in meaning a sentence must be. Unrelated ones pass about once in a hundred.
-CLOSE_IF_NEWS, CLOSE = 0.16, 0.2
-CLOSER_FOR_A_TASTE = 0.1  # "I love weekends" is near much of what anyone says
-MOST_CHANGES, MOST_MENTIONS = 2, 1
+# A sentence's weight is how close it is in meaning, plus these. One or two in a hundred of the
+# unrelated ones pass, so in a long history many do, and only the weightiest can be kept.
+FOR_NEWS, FOR_AN_EVENT = 0.1, 0.05
+LEAST_WEIGHT = 0.23
+MORE_FOR_A_TASTE = 0.05  # "I love weekends" is near much of what anyone says
+WEIGHTIEST_KEPT = 2
+NEARLY_AS_WEIGHTY = 0.85
 
 
 def is_news(sentence: str) -> bool:
@@ -26,9 +30,15 @@ def tells_an_event(sentence: str) -> bool:
     return any(verb.lastgroup == "past" for verb in TENSES.finditer(sentence.lower()))
 
 
-def least_closeness(sentence: str, kind: StatementKind) -> float:
-    least = CLOSE_IF_NEWS if is_news(sentence) or tells_an_event(sentence) else CLOSE
-    return least + CLOSER_FOR_A_TASTE * (kind == "preference")
+def weight(words: LaterWords) -> float:
+    if is_news(words.quote):
+        return words.closeness + FOR_NEWS
+    return words.closeness + FOR_AN_EVENT * tells_an_event(words.quote)
+
+
+def may_outdate(words: LaterWords, statement: Statement) -> bool:
+    least = LEAST_WEIGHT + MORE_FOR_A_TASTE * (statement.kind == "preference")
+    return follows(words, statement) and weight(words) >= least
 
 
 def follows(words: LaterWords, record: Record) -> bool:
@@ -42,17 +52,22 @@ def follows(words: LaterWords, record: Record) -> bool:
     )
 
 
-def latest(found: Iterable[LaterWords]) -> tuple[LaterWords, ...]:
-    """The few to keep, oldest first. Passing mentions never push out a change."""
+def worth_keeping(record: Record, found: Iterable[LaterWords]) -> tuple[LaterWords, ...]:
+    """Of the record's own and these, oldest first: the weightiest, and a change that came last."""
 
-    def when(words: LaterWords) -> tuple[object, ...]:
+    def when(words: LaterWords) -> tuple[datetime, str, str]:
         return words.at, words.turn_id, words.quote
 
-    def in_order(some: Iterable[LaterWords]) -> list[LaterWords]:
-        return sorted({when(words): words for words in some}.values(), key=when)
+    def rank(words: LaterWords) -> tuple[object, ...]:
+        return follows(words, record), weight(words), when(words)
 
-    ordered = in_order(found)
-    changes = [words for words in ordered if is_news(words.quote) or tells_an_event(words.quote)]
-    mentions = [words for words in ordered if words not in changes]
-    closest = sorted(changes, key=lambda words: words.closeness)[-1:]
-    return tuple(in_order([*closest, *changes[-MOST_CHANGES:], *mentions[-MOST_MENTIONS:]]))
+    distinct = {words.quote: words for words in sorted([*record.later, *found], key=when)}
+    ranked = sorted(distinct.values(), key=rank, reverse=True)
+    kept, others = ranked[:WEIGHTIEST_KEPT], ranked[WEIGHTIEST_KEPT:]
+    changes = [
+        words
+        for words in others
+        if is_news(words.quote) and weight(words) >= NEARLY_AS_WEIGHTY * weight(kept[-1])
+    ]
+    last = max([*kept, *changes], key=when)
+    return tuple(sorted(kept if last in kept else [*kept, last], key=when))
