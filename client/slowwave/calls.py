@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
@@ -127,7 +127,7 @@ def with_memory(
         "user_id": user_id,
         "session_id": session_id,
         "space": space,
-        "include": include,
+        "include": sorted(include) if isinstance(include, Set) else include,
         "where": where,
         "speaker": speaker,
         "query": chat.query[-limits.QUERY_CHARS :],

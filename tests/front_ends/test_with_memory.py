@@ -130,7 +130,7 @@ def test_a_tool_loop_loses_what_an_included_user_erased_and_then_holds_still(mem
     team = memory.stack.user()
     team.hear("The spare key is under the blue flowerpot.")
     chat, step = [user("Where is the spare key?")], [assistant("Looking.")]
-    ask = partial(memory.client.with_memory, user_id=memory.id, include=[team.id], timeout_s=60)
+    ask = partial(memory.client.with_memory, user_id=memory.id, include={team.id}, timeout_s=60)
     assert "flowerpot" in str(ask(chat))
     memory.client.erase(team.id)
     memory.hear("There is a spare key in the garage.")
