@@ -81,6 +81,34 @@ def test_a_model_that_calls_everything_single_retires_nothing_by_that(llm, model
     assert set(llm.profile()) == set(said)
 
 
+def test_nor_does_one_that_calls_even_an_event_single(llm, model):
+    said = {"Ran a race.": "event", "Paints lakes.": "fact", "Paints barns.": "fact"}
+    model.says(*(item(s, "does", s, kind=kind, single=True) for s, kind in said.items()))
+    llm.hear(*({"role": "user", "content": text} for text in said))
+    assert set(llm.profile()) == {"Paints lakes.", "Paints barns."}
+
+
+def test_of_a_point_that_a_model_goes_round_and_round_the_first_stands(llm, model):
+    said = ["I'm learning Welsh.", "Wish me luck!", "Off I go!"]
+    first, *rut = (item(text, "language", "Welsh") for text in said)
+    model.says(first, *rut * 3, item("I keep bees.", "hobby", "bees"))
+    llm.hear(" ".join([*said, "I keep bees."]))
+    assert set(llm.profile()) == {"I'm learning Welsh.", "I keep bees."}
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "subject"),
+    [("Nora lives in Cork.", "Nora", "Nora"), ("Cork is home now.", "Cork", "user")],
+)
+def test_anothers_home_that_is_filed_as_the_users_retires_nothing(llm, model, text, name, subject):
+    model.says(item("Lives in Hull.", "home", "Hull", single=True))
+    llm.hear("I live in Hull.")
+    model.says(item(text, "home", "Cork", single=True), names=[{"name": name, "aliases": []}])
+    llm.hear(text)
+    homes = {m.subject: m.value for m in llm.client.profile(llm.id).memories}
+    assert homes == {"user": "Hull"} | {subject: "Cork"}
+
+
 def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model):
     fact, allergy = "Plays the oboe. Lives in Hull.", "Is allergic to sesame. Carries a pen."
     model.says(item(fact), item(allergy, kind="allergy"), item("Never gives up.", kind="remark"))

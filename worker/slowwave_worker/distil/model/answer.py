@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
 
 import json_repair
@@ -24,6 +25,7 @@ Label = Literal["remark", "health", "diet", "answers", "rule"]
 CONSTRAINT_KINDS = (*get_args(ConstraintKind), "constraint")
 MOST_NAMES, MOST_ALIASES = 8, 3  # a small model goes on adding them for as long as it may
 MOST_SINGLES_UNQUESTIONED, ROTE_SHARE = 5, 0.8
+TIMES_ROUND_A_RUT = 3
 LONGEST_REPLY_CHARS = 100_000
 END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
 START_OF_ANSWER = re.compile(
@@ -130,6 +132,10 @@ class Item(_Lenient):
     known: Several[Link] = []
 
     @property
+    def point(self) -> tuple[str, str, str]:
+        return self.subject, self.attribute, self.value or self.text
+
+    @property
     def is_vital(self) -> bool:
         """A lost constraint is unsafe, and a lost replacement leaves an old value standing."""
         replaces = any(link.now in ("changed", "ended") for link in self.known)
@@ -170,14 +176,26 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
             malformed.append(_as_text(json.dumps(given, ensure_ascii=False)))
     if malformed and not items:
         raise UnusableReply("the model's reply broke the schema")
-    return Answer(_without_habits(items), malformed, whole.names, whole.summary)
+    return Answer(_without_habits(_out_of_ruts(items)), malformed, whole.names, whole.summary)
+
+
+def _out_of_ruts(items: list[Item]) -> list[Item]:
+    """A small model that has run out of points can go round and round, pinning any sentence to
+    its last one. Of a point that it has given three times in the same words, the first stands."""
+    counts = Counter((item.point, item.quote, item.text) for item in items)
+    ruts = {point for (point, _, _), count in counts.items() if count >= TIMES_ROUND_A_RUT}
+    firsts = {item.point: item for item in reversed(items)}
+    return [item for item in items if item.point not in ruts or item is firsts[item.point]]
 
 
 def _without_habits(items: list[Item]) -> list[Item]:
     """A small model calls an allergy a fact. It also repeats `single` down a whole list, by which
     each painting or outing would retire the one before."""
-    singles = sum(item.holds == "single" for item in items)
-    is_by_rote = singles > max(MOST_SINGLES_UNQUESTIONED, ROTE_SHARE * len(items))
+    singles = [item for item in items if item.holds == "single"]
+    is_misread = any(item.kind in ("event", "allergy") for item in singles)
+    is_by_rote = len(singles) > ROTE_SHARE * len(items) and (
+        is_misread or len(singles) > MOST_SINGLES_UNQUESTIONED
+    )
 
     def mended(item: Item) -> Item:
         if (item.attribute, item.kind) == ("allergy", "fact") and item.holds != "ended":

@@ -120,6 +120,8 @@ class Checker:
             is_own_field=own is not None,
             entities=self._entities,
         )
+        if draft.exclusive and not own and draft.subject == turn.speaker:
+            draft = replace(draft, subject=self._other_subject(item) or draft.subject)
         draft = self._linked(self._dated(draft, item, faults), item, faults)
         if own:
             return self._as_field(draft, own)
@@ -170,6 +172,17 @@ class Checker:
         if subject == folded(self._shown.user_name or "") and UNNAMED_USER in people:
             return UNNAMED_USER
         return next((person for person in people if folded(person) == subject), item.subject)
+
+    def _other_subject(self, item: Item) -> str | None:
+        """A small model files "Nora lives in Cork" as the user's home, which would retire theirs."""
+        said, value = words(item.text), set(words(item.value))
+        people = (UNNAMED_USER, self._shown.user_name, *(turn.name for turn in self._shown.turns))
+        for entity in self._entities:
+            name = words(entity.name)
+            is_a_speaker = any(set(name) & set(words(person or "")) for person in people)
+            if name and said[: len(name)] == name and value.isdisjoint(name) and not is_a_speaker:
+                return entity.name[: limits.ID_CHARS]
+        return None
 
     @cached_property
     def _figures(self) -> set[str]:

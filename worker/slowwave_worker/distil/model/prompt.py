@@ -34,16 +34,18 @@ names: people, pets, places, organisations, things; aliases: their nicknames or 
 if any."""
 
 # A small model follows the example more than the instructions. So it splits a sentence that has
-# two points, keeps each quote's language, and passes over a greeting, a question and a saying.
+# two points, keeps each quote's language, and passes over a question and a saying.
+# Its last turns give nothing, or the model would go on listing a chat's farewells.
 # It has one fact of each lifetime, or every fact would be taken for the only one of its kind.
 EXAMPLE_KNOWN = 'Known:\n1 "user|home" 2023-01-09 "Lives in Graz."\n'
 EXAMPLE_CHAT = """\
 Chat on Tue 2024-03-12:
-1 user: "Hi, how are you?"
-2 user: "Mein Bruder Udo hat gestern geheiratet."
-3 assistant: "How lovely!"
-4 user: "I played my oboe for them. Always follow your heart!"
-5 user: "I'm in Linz now and kiwi gives me hives. What should I cook?\""""
+1 user: "Mein Bruder Udo hat gestern geheiratet."
+2 assistant: "How lovely!"
+3 user: "I played my oboe for them. Always follow your heart!"
+4 user: "I'm in Linz now and kiwi gives me hives. What should I cook?"
+5 assistant: "Soup. You'll do great!"
+6 user: "Thanks, I'm so excited!\""""
 
 
 def _example(turn: int, triple: str, quote: str, text: str, kind: str, **more: object) -> object:
@@ -56,15 +58,15 @@ EXAMPLE_ANSWER: dict[str, Any] = {
     "summary": "The user told of a wedding, a move and an allergy, and asked what to cook.",
     "memories": [
         _example(
-            2, "Udo|wedding|geheiratet", "Udo hat gestern geheiratet", "Udo hat geheiratet.",
+            1, "Udo|wedding|geheiratet", "Udo hat gestern geheiratet", "Udo hat geheiratet.",
             "event", when={"words": "gestern", "first": "2024-03-11", "last": "2024-03-11"},
         ),
-        _example(4, "user|instrument|oboe", "I played my oboe", "Plays the oboe.", "fact"),
+        _example(3, "user|instrument|oboe", "I played my oboe", "Plays the oboe.", "fact"),
         _example(
-            5, "user|home|Linz", "I'm in Linz now", "Lives in Linz.", "fact",
+            4, "user|home|Linz", "I'm in Linz now", "Lives in Linz.", "fact",
             holds="single", known=[{"number": 1, "now": "changed"}],
         ),
-        _example(5, "user|allergy|kiwi", "kiwi gives me hives", "Is allergic to kiwi.", "allergy"),
+        _example(4, "user|allergy|kiwi", "kiwi gives me hives", "Is allergic to kiwi.", "allergy"),
     ],
     "names": [{"name": "Udo", "aliases": ["Mein Bruder"]}, {"name": "Linz", "aliases": []}],
 }  # fmt: skip
