@@ -1,5 +1,6 @@
 """What code can check of a model's answer in any language. It never judges what words mean."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
@@ -11,7 +12,7 @@ from slowwave.fields import Type
 from slowwave.requests import OwnField
 from slowwave_worker.distil.drafts import EntityDraft, EpisodeDraft, Shown, StatementDraft
 from slowwave_worker.distil.model import when
-from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Item, Name
+from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, Item, Name
 from slowwave_worker.distil.model.quotes import Quotable, Span, folded
 from slowwave_worker.distil.own_fields import field_called
 from slowwave_worker.domain.base import UNNAMED_USER
@@ -40,6 +41,7 @@ IMPORTANCE: dict[StatementKind, float] = {
 EPISODE_IMPORTANCE = 0.5
 A_PERSON, A_PERSON_OR_A_TOOL = ("user",), ("user", "tool")
 THE_SPEAKER = frozenset(["", "user", "theuser", "i"])
+SPEAKER_TAKES_PART = re.compile(r"\b(?:I|me|we|us|user(?!['’]s))\b", re.IGNORECASE)
 
 
 @dataclass
@@ -68,9 +70,9 @@ class Refused(Exception):
 
 
 class Checker:
-    def __init__(self, shown: Shown, names: Sequence[Name]) -> None:
+    def __init__(self, shown: Shown, answer: Answer) -> None:
         self._shown = shown
-        self._names = names
+        self._items, self._names = answer.items, answer.names
         self._turns = [(turn, Quotable(turn.text)) for turn in shown.turns]
         self._earlier = [Quotable(turn.text) for turn in shown.earlier]
 
@@ -174,15 +176,26 @@ class Checker:
         return next((person for person in people if folded(person) == subject), item.subject)
 
     def _other_subject(self, item: Item) -> str | None:
-        """A small model files "Nora lives in Cork" as the user's home, which would retire theirs."""
-        said, value = words(item.text), set(words(item.value))
-        people = (UNNAMED_USER, self._shown.user_name, *(turn.name for turn in self._shown.turns))
+        """A small model files "Nora lives in Cork" under the user, whose home it would retire."""
+        if SPEAKER_TAKES_PART.search(f"{item.quote} {item.text}"):  # "Nora and I live in Cork"
+            return None
+        said, not_anothers = words(item.text), self._speakers_names.union(words(item.value))
         for entity in self._entities:
             name = words(entity.name)
-            is_a_speaker = any(set(name) & set(words(person or "")) for person in people)
-            if name and said[: len(name)] == name and value.isdisjoint(name) and not is_a_speaker:
+            if name and said[: len(name)] == name and not_anothers.isdisjoint(name):
                 return entity.name[: limits.ID_CHARS]
         return None
+
+    @cached_property
+    def _speakers_names(self) -> set[str]:
+        """Each word of them, and of a name that the user has only now given."""
+        given = (
+            item.value
+            for item in self._items
+            if item.attribute == "name" and folded(item.subject) in THE_SPEAKER
+        )
+        names = UNNAMED_USER, self._shown.user_name, *(t.name for t in self._shown.turns), *given
+        return {word for name in names for word in words(name or "")}
 
     @cached_property
     def _figures(self) -> set[str]:

@@ -28,7 +28,7 @@ class LlmDistiller:
     def distil(self, shown: Shown, exchanges: list[Exchange]) -> Drafts:
         calls, request = _Calls(self._provider, exchanges), prompt.first_ask(shown)
         answer = calls.answer(request)
-        checker = Checker(shown, answer.names)
+        checker = Checker(shown, answer)
         first = [checker.verdict(item) for item in answer.items[:MOST_STATEMENTS]]
 
         second: list[Verdict] = []
