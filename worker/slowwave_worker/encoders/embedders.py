@@ -100,7 +100,8 @@ class OnnxEmbedder:
         onnxruntime.disable_telemetry_events()
         self._pool = ThreadPoolExecutor(settings.embedder_threads, "embed", _give_way)
         self._session = _session(model, threads=1)
-        self._on_all_threads = _session(model, settings.embedder_threads)
+        threads = settings.embedder_threads  # a second session is a second copy of the weights
+        self._on_all_threads = _session(model, threads) if threads > 1 else self._session
         self._all_threads = threading.Lock()
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._pooling = settings.embedder_pooling
