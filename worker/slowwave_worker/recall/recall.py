@@ -31,7 +31,7 @@ from slowwave_worker.recall.intent import BY_TIME, Intent
 from slowwave_worker.recall.names_seen import NamesSeen
 from slowwave_worker.recall.query import Query, QueryReader, Reading, is_greeting
 from slowwave_worker.recall.rank import LISTED, merit, relevance
-from slowwave_worker.recall.reply import Essentials, ReplyWriter, Written
+from slowwave_worker.recall.reply import Essentials, ReplyWriter, WrittenReply
 from slowwave_worker.recall.retrieve import Found, Retrieval
 from slowwave_worker.recall.select import Result, Scorer
 from slowwave_worker.recall.signals import AtHand, Shortlist
@@ -263,7 +263,7 @@ class Recollection:
         found = find_successors(self._stored, old, query.text, self._filters.admits)
         return dict(zip(found, self._whole(found.values()), strict=True))
 
-    def reply(self) -> Written:
+    def reply(self) -> WrittenReply:
         assert self.essentials, "a reply without the constraints would say that there are none"
         vector = self._reading.vectors.dense if self._reading else None
         writer = ReplyWriter(

@@ -25,7 +25,7 @@ class Essentials(NamedTuple):
     buffer: list[Result]
 
 
-class Written(NamedTuple):
+class WrittenReply(NamedTuple):
     reply: Recalled
     memories: list[Result]  # those that had room in it
 
@@ -41,7 +41,7 @@ class ReplyWriter:
 
     def write(
         self, essentials: Essentials, memories: Sequence[Result] | None, support: Support
-    ) -> Written:
+    ) -> WrittenReply:
         """`memories` is None if time ran out before they were chosen."""
         (entries, buffer), request, policy = essentials, self.request, self.scorer.policy
         always = standing.write(entries, policy, request.max_tokens, self.user_id)
@@ -74,7 +74,7 @@ class ReplyWriter:
             reply.supporting = [self._plain_view(turn, text) for turn, text in fitted.supporting]
             reply.constraints = [*map(self._view, weighed)]
             reply.working = [*map(self._view, buffer)]
-        return Written(reply, fitted.memories)
+        return WrittenReply(reply, fitted.memories)
 
     def _weighed(self, constraint: Record, vector: Floats) -> Result:
         closeness = 0.0
