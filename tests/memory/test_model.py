@@ -94,43 +94,7 @@ def test_of_a_point_that_a_model_goes_round_and_round_the_first_stands(llm, mode
     model.says(first, *rut * 3, item("I keep bees.", "hobby", "bees"))
     llm.hear(" ".join([*said, "I keep bees."]))
     assert set(llm.profile()) == {"I'm learning Welsh.", "I keep bees."}
-
-
-@pytest.mark.parametrize(
-    ("text", "name", "subject"),
-    [("Nora lives in Cork.", "Nora", "Nora"), ("Cork is home now.", "Cork", "user")],
-)
-def test_anothers_home_that_is_filed_as_the_users_retires_nothing(llm, model, text, name, subject):
-    model.says(item("Lives in Hull.", "home", "Hull", single=True))
-    llm.hear("I live in Hull.")
-    model.says(item(text, "home", "Cork", single=True), names=[{"name": name, "aliases": []}])
-    llm.hear(text)
-    homes = {m.subject: m.value for m in llm.client.profile(llm.id).memories}
-    assert homes == {"user": "Hull"} | {subject: "Cork"}
-
-
-@pytest.mark.parametrize(
-    ("said", "text"),
-    [
-        ("Nora and I moved to Cork.", "Nora and their partner live in Cork."),
-        ("Acme transferred me to Cork.", "Acme transferred them to Cork."),
-        ("Nora und ich wohnen in Cork.", "Nora and the user live in Cork."),
-    ],
-)
-def test_the_users_own_move_is_theirs_though_its_text_opens_with_a_name(llm, model, said, text):
-    model.says(item("Lives in Hull.", "home", "Hull", single=True))
-    llm.hear("I live in Hull.")
-    names = [{"name": text.split()[0], "aliases": []}]
-    model.says(item(text, "home", "Cork", single=True), names=names)
-    llm.hear(said)
-    assert [(m.subject, m.value) for m in llm.client.profile(llm.id).memories] == [("user", "Cork")]
-
-
-def test_nor_is_a_user_taken_for_another_in_the_chat_that_first_names_them(llm, model):
-    name, home = item("Se llama Ada.", "name", "Ada"), "Ada vive en Cork."
-    model.says(name, item(home, "home", "Cork", single=True), names=[{"name": "Ada"}])
-    llm.hear("Me llamo Ada. Vivo en Cork.")
-    assert [m.subject for m in llm.client.profile(llm.id).memories] == ["user", "user"]
+    assert {each.reason for each in llm.client.rejections(llm.id).rejections} == {"in_a_rut"}
 
 
 def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model):

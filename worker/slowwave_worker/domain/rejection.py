@@ -7,7 +7,7 @@ from msgspec import Struct
 Reason = Literal[
     "malformed", "cut_short", "no_quote", "already_read", "not_a_person", "quoted_text",
     "not_one_point", "not_a_constraint", "bad_date", "bad_figure", "not_shown", "other_subject",
-    "not_ended", "bad_summary", "a_remark",
+    "not_ended", "bad_summary", "a_remark", "in_a_rut",
 ]  # fmt: skip
 
 # Read by an admin, and by the model when it is asked again.
@@ -20,6 +20,7 @@ REASONS: dict[Reason, str] = {
     "quoted_text": "its quote is inside text that the speaker was quoting",
     "not_one_point": "its text is not one short sentence",
     "a_remark": "the model itself called it a passing remark",
+    "in_a_rut": "the model gave this point over and over, and the first was kept",
     "not_a_constraint": "asked again, the model called it a remark, so it is kept as a fact",
     "bad_date": "the turn has no words for that date, so it is kept without it",
     "bad_figure": "the chat does not give that figure, so it is kept in the speaker's words",

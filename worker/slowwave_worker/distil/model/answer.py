@@ -132,8 +132,8 @@ class Item(_Lenient):
     known: Several[Link] = []
 
     @property
-    def point(self) -> tuple[str, str, str]:
-        return self.subject, self.attribute, self.value or self.text
+    def point(self) -> tuple[str, str, str, bool]:
+        return self.subject, self.attribute, self.value or self.text, self.holds == "ended"
 
     @property
     def is_vital(self) -> bool:
@@ -151,6 +151,7 @@ class _Reply(_Lenient):
 class Answer(NamedTuple):
     items: list[Item]
     malformed: list[str]  # as JSON
+    in_ruts: list[Item]
     names: list[Name]
     summary: str
 
@@ -176,16 +177,20 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
             malformed.append(_as_text(json.dumps(given, ensure_ascii=False)))
     if malformed and not items:
         raise UnusableReply("the model's reply broke the schema")
-    return Answer(_without_habits(_out_of_ruts(items)), malformed, whole.names, whole.summary)
+    items, in_ruts = _out_of_ruts(items)
+    return Answer(_without_habits(items), malformed, in_ruts, whole.names, whole.summary)
 
 
-def _out_of_ruts(items: list[Item]) -> list[Item]:
+def _out_of_ruts(items: list[Item]) -> tuple[list[Item], list[Item]]:
     """A small model that has run out of points can go round and round, pinning any sentence to
     its last one. Of a point that it has given three times in the same words, the first stands."""
     counts = Counter((item.point, item.quote, item.text) for item in items)
     ruts = {point for (point, _, _), count in counts.items() if count >= TIMES_ROUND_A_RUT}
-    firsts = {item.point: item for item in reversed(items)}
-    return [item for item in items if item.point not in ruts or item is firsts[item.point]]
+    kept, dropped = list[Item](), list[Item]()
+    for item in items:
+        is_again = item.point in ruts and any(item.point == other.point for other in kept)
+        (dropped if is_again else kept).append(item)
+    return kept, dropped
 
 
 def _without_habits(items: list[Item]) -> list[Item]:

@@ -1,6 +1,5 @@
 """What code can check of a model's answer in any language. It never judges what words mean."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
@@ -12,7 +11,7 @@ from slowwave.fields import Type
 from slowwave.requests import OwnField
 from slowwave_worker.distil.drafts import EntityDraft, EpisodeDraft, Shown, StatementDraft
 from slowwave_worker.distil.model import when
-from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, Item, Name
+from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Item, Name
 from slowwave_worker.distil.model.quotes import Quotable, Span, folded
 from slowwave_worker.distil.own_fields import field_called
 from slowwave_worker.domain.base import UNNAMED_USER
@@ -41,7 +40,6 @@ IMPORTANCE: dict[StatementKind, float] = {
 EPISODE_IMPORTANCE = 0.5
 A_PERSON, A_PERSON_OR_A_TOOL = ("user",), ("user", "tool")
 THE_SPEAKER = frozenset(["", "user", "theuser", "i"])
-SPEAKER_TAKES_PART = re.compile(r"\b(?:I|me|we|us|user(?!['’]s))\b", re.IGNORECASE)
 
 
 @dataclass
@@ -70,9 +68,9 @@ class Refused(Exception):
 
 
 class Checker:
-    def __init__(self, shown: Shown, answer: Answer) -> None:
+    def __init__(self, shown: Shown, names: Sequence[Name]) -> None:
         self._shown = shown
-        self._items, self._names = answer.items, answer.names
+        self._names = names
         self._turns = [(turn, Quotable(turn.text)) for turn in shown.turns]
         self._earlier = [Quotable(turn.text) for turn in shown.earlier]
 
@@ -122,8 +120,6 @@ class Checker:
             is_own_field=own is not None,
             entities=self._entities,
         )
-        if draft.exclusive and not own and draft.subject == turn.speaker:
-            draft = replace(draft, subject=self._other_subject(item) or draft.subject)
         draft = self._linked(self._dated(draft, item, faults), item, faults)
         if own:
             return self._as_field(draft, own)
@@ -174,28 +170,6 @@ class Checker:
         if subject == folded(self._shown.user_name or "") and UNNAMED_USER in people:
             return UNNAMED_USER
         return next((person for person in people if folded(person) == subject), item.subject)
-
-    def _other_subject(self, item: Item) -> str | None:
-        """A small model files "Nora lives in Cork" under the user, whose home it would retire."""
-        if SPEAKER_TAKES_PART.search(f"{item.quote} {item.text}"):  # "Nora and I live in Cork"
-            return None
-        said, not_anothers = words(item.text), self._speakers_names.union(words(item.value))
-        for entity in self._entities:
-            name = words(entity.name)
-            if name and said[: len(name)] == name and not_anothers.isdisjoint(name):
-                return entity.name[: limits.ID_CHARS]
-        return None
-
-    @cached_property
-    def _speakers_names(self) -> set[str]:
-        """Each word of them, and of a name that the user has only now given."""
-        given = (
-            item.value
-            for item in self._items
-            if item.attribute == "name" and folded(item.subject) in THE_SPEAKER
-        )
-        names = UNNAMED_USER, self._shown.user_name, *(t.name for t in self._shown.turns), *given
-        return {word for name in names for word in words(name or "")}
 
     @cached_property
     def _figures(self) -> set[str]:

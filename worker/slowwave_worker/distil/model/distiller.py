@@ -28,7 +28,7 @@ class LlmDistiller:
     def distil(self, shown: Shown, exchanges: list[Exchange]) -> Drafts:
         calls, request = _Calls(self._provider, exchanges), prompt.first_ask(shown)
         answer = calls.answer(request)
-        checker = Checker(shown, answer)
+        checker = Checker(shown, answer.names)
         first = [checker.verdict(item) for item in answer.items[:MOST_STATEMENTS]]
 
         second: list[Verdict] = []
@@ -68,6 +68,10 @@ class _Calls:
             answer = read_answer(reply.text, cut_short=reply.cut_short)
         self.rejections += (
             Rejection("malformed", item[:LONGEST_TEXT]) for item in answer.malformed
+        )
+        self.rejections += (
+            Rejection("in_a_rut", item.text[:LONGEST_TEXT], item.quote[:LONGEST_TEXT])
+            for item in answer.in_ruts
         )
         if reply.cut_short:
             self.rejections.append(Rejection("cut_short"))
