@@ -99,9 +99,9 @@ def _remarks(stored: Repository, turns: Sequence[Turn], encoder: Encoder) -> Ite
 def _closest(
     remark: Remark, statements: Sequence[Statement], closeness: Floats
 ) -> Iterator[tuple[Statement, LaterWords]]:
-    turn = remark.turn
-    for place in np.argsort(-closeness)[:NEAREST_STATEMENTS]:
-        statement, rounded = statements[place], round(float(closeness[place]), 2)
+    turn, weights = remark.turn, closeness + later_words.weight_of_wording(remark.text)
+    for place in np.argsort(-weights)[:NEAREST_STATEMENTS]:
+        statement, rounded = statements[place], round(float(weights[place]), 2)
         words = LaterWords(turn.id, turn.said_at, remark.text, rounded, turn.undated, turn.metadata)
         if statement.speaker == turn.speaker and later_words.may_outdate(words, statement):
             yield statement, words

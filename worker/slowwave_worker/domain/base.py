@@ -60,7 +60,7 @@ class LaterWords(Struct, frozen=True, omit_defaults=True):
     turn_id: str
     at: datetime
     quote: str
-    closeness: float
+    weight: float  # how likely it is to bear on that record
     undated: bool = False
     metadata: dict[str, Any] | None = None  # its turn's, for a filter to go by
 

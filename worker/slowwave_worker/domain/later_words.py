@@ -5,6 +5,7 @@ The rules cannot read most changes of mind. They need not: whoever is shown both
 
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 
 from slowwave_worker.domain.base import LaterWords
 from slowwave_worker.domain.record import Record
@@ -30,15 +31,13 @@ def tells_an_event(sentence: str) -> bool:
     return any(verb.lastgroup == "past" for verb in TENSES.finditer(sentence.lower()))
 
 
-def weight(words: LaterWords) -> float:
-    if is_news(words.quote):
-        return words.closeness + FOR_NEWS
-    return words.closeness + FOR_AN_EVENT * tells_an_event(words.quote)
+def weight_of_wording(sentence: str) -> float:
+    return FOR_NEWS if is_news(sentence) else FOR_AN_EVENT * tells_an_event(sentence)
 
 
 def may_outdate(words: LaterWords, statement: Statement) -> bool:
     least = LEAST_WEIGHT + MORE_FOR_A_TASTE * (statement.kind == "preference")
-    return follows(words, statement) and weight(words) >= least
+    return words.weight >= least and follows(words, statement)
 
 
 def follows(words: LaterWords, record: Record) -> bool:
@@ -59,15 +58,12 @@ def worth_keeping(record: Record, found: Iterable[LaterWords]) -> tuple[LaterWor
         return words.at, words.turn_id, words.quote
 
     def rank(words: LaterWords) -> tuple[object, ...]:
-        return follows(words, record), weight(words), when(words)
+        return follows(words, record), words.weight, when(words)
 
     distinct = {words.quote: words for words in sorted([*record.later, *found], key=when)}
     ranked = sorted(distinct.values(), key=rank, reverse=True)
     kept, others = ranked[:WEIGHTIEST_KEPT], ranked[WEIGHTIEST_KEPT:]
-    changes = [
-        words
-        for words in others
-        if is_news(words.quote) and weight(words) >= NEARLY_AS_WEIGHTY * weight(kept[-1])
-    ]
-    last = max([*kept, *changes], key=when)
-    return tuple(sorted(kept if last in kept else [*kept, last], key=when))
+    last, least = max(map(when, kept)), NEARLY_AS_WEIGHTY * kept[-1].weight
+    since = [words for words in others if words.weight >= least and when(words) > last]
+    changes = (words for words in sorted(since, key=when, reverse=True) if is_news(words.quote))
+    return (*sorted(kept, key=when), *islice(changes, 1))
