@@ -123,10 +123,8 @@ def measure(folder: Path, turns: int) -> Timings:
     write_history(history, turns)
 
     def command(*arguments: object) -> tuple[str, float]:
-        line, environment = (
-            [SLOWWAVE, *map(str, arguments)],
-            clean_environment(SLOWWAVE_DATA=str(data)),
-        )
+        line = [SLOWWAVE, *map(str, arguments)]
+        environment = clean_environment(SLOWWAVE_DATA=str(data))
         run = partial(subprocess.run, line, env=environment, capture_output=True, check=True)
         return f"command: {arguments[0]}", timed(run)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from slowwave_worker.distil.reading import drafts_of, in_first_person
+from slowwave_worker.distil.reading import drafts_of, wordings_of
 from slowwave_worker.distil.rules.phrasings import CONSTRAINTS
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.language.text import NEGATION
@@ -22,6 +22,6 @@ def is_constraint(statement: Statement) -> bool:
             return True
     name = OPENING_NAME.match(text)  # Zep calls the user by name
     subjects = [statement.speaker, name[0]] if name else [statement.speaker]
-    wordings = {text, f"I am {text}", *(in_first_person(text, subject) for subject in subjects)}
+    wordings = wordings_of(text, *subjects)
     found = (draft for wording in wordings for draft in drafts_of(statement, wording, CONSTRAINTS))
     return any(draft.kind == "constraint" for draft in found)

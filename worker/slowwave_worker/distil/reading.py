@@ -26,7 +26,7 @@ def drafts_of(
     return statements_in(said, phrasings)
 
 
-def in_first_person(text: str, subject: str) -> str:
+def _in_first_person(text: str, subject: str) -> str:
     """As the subject would say "The user lives in Leeds", "Lives in Leeds" or "Ada's name is…"."""
     who = rf"(?:(?:the )?user|{re.escape(subject)})"
     if owned := re.match(rf"{who}['’]s (.*)", text, re.IGNORECASE):
@@ -38,9 +38,15 @@ def in_first_person(text: str, subject: str) -> str:
     return f"I {adverb}{IRREGULAR_VERBS.get(verb, verb.removesuffix('s'))} {said[3]}"
 
 
+def wordings_of(text: str, *subjects: str) -> list[str]:
+    """The ways in which one of the subjects might have said it, the likeliest first."""
+    as_theirs = (_in_first_person(text, subject) for subject in subjects)
+    return list(dict.fromkeys([text, *as_theirs, f"I am {text}"]))
+
+
 def read(statement: Statement, text: str) -> StatementDraft | None:
     """The first point that this wording of the statement makes about its subject."""
-    wordings = text, in_first_person(text, statement.speaker), f"I am {text}"
+    wordings = wordings_of(text, statement.speaker)
     return next((draft for wording in wordings for draft in drafts_of(statement, wording)), None)
 
 

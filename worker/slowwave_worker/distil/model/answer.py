@@ -186,10 +186,10 @@ def _out_of_ruts(items: list[Item]) -> tuple[list[Item], list[Item]]:
     its last one. Of a point that it has given three times in the same words, the first stands."""
     counts = Counter((item.point, item.quote, item.text) for item in items)
     ruts = {point for (point, _, _), count in counts.items() if count >= TIMES_ROUND_A_RUT}
-    kept, dropped = list[Item](), list[Item]()
+    kept, dropped, given = list[Item](), list[Item](), set[object]()
     for item in items:
-        is_again = item.point in ruts and any(item.point == other.point for other in kept)
-        (dropped if is_again else kept).append(item)
+        (dropped if item.point in ruts and item.point in given else kept).append(item)
+        given.add(item.point)
     return kept, dropped
 
 
