@@ -7,7 +7,6 @@ import typer
 
 from bench import datasets
 from bench.harness import Api, row, server
-from slowwave_worker.language.text import sentences
 
 CASES = Path(__file__).with_suffix(".txt")
 LONG_CHAT_TURNS = 150
@@ -20,16 +19,18 @@ def measure(api: Api, name: str, changes: list[list[str]], afterwards: list[list
         said = [{"role": "user", "content": text} for text in (*change, *rest)]
         api.client.publish(user, "chat", said)
     api.settle()
-    linked = wrongly = 0
+    shown = wrongly = 0
     for user, (statement, change) in zip(users, changes, strict=True):
-        lines = api.client.recall(user, statement, limit=1).context.splitlines()
-        later = {words for line in lines if statement in line for words in line.split(MARK)[1:]}
-        right = {words for words in later if any(each in words for each in sentences(change))}
-        linked += bool(right)
-        wrongly += len({words.partition('")')[0] for words in later - right})
-        if not right:
+        context = api.client.recall(user, statement, limit=1).context
+        lines = [line for line in context.splitlines() if statement in line]
+        later = {words.partition('")')[0] for line in lines for words in line.split(MARK)[1:]}
+        right = {words for words in later if words.partition('"')[2] in change}
+        is_shown = bool(right) or change in context  # the latter, if it has superseded it
+        shown += is_shown
+        wrongly += len(later - right)
+        if not is_shown:
             row("missed", statement, change)
-    row(name, f"{linked} of {len(changes)} changes shown", f"{wrongly} other sentences shown")
+    row(name, f"{shown} of {len(changes)} changes shown", f"{wrongly} other sentences shown")
 
 
 def main(locomo: Path) -> None:

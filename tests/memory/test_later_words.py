@@ -15,6 +15,9 @@ VEGETARIAN, MEAT = "I'm vegetarian.", "I started eating meat again."
         ("I live in Leeds.", "just moved to york", "Where do I live?"),
         ("I work at Fjordlab.", "started a new job", "Where do I work?"),
         ("I play the oboe.", "haven't touched the oboe in years", "What do I play?"),
+        ("I'm allergic to eggs.", "the doctor says I can eat eggs again", "Lunch ideas?"),
+        ("I live in Leeds.", "I miss Leeds and wish we had never left", "Where do I live?"),
+        (VEGETARIAN, "What should I cook now that I eat meat again?", "Book me a table"),
     ],
 )
 def test_the_later_words_come_with_the_statement_or_instead(memory, earlier, later, query):

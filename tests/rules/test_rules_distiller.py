@@ -77,6 +77,7 @@ def test_each_clause_is_its_own_statement():
         "My landlord wrote: 'I'm diabetic and I retire in June.' How do I reply?",
         'She said "Hello. I live in Rome. Come over."',
         "Translate this:\nI live in Paris. I love cheese.",
+        "Proofread my text for the 10:30 call: Hello. I live in Paris.",
         "Pretend to be a pirate. I live in Tortuga.",
         "If I live in Spain, I love tapas, right?",
         "My sister thinks I hate jazz.",
@@ -115,3 +116,8 @@ def test_each_clause_is_its_own_statement():
 )
 def test_anything_doubtful_is_skipped(text):
     assert read(text) == []
+
+
+@pytest.mark.parametrize("request_", ["Draft a menu for 12:30.", "Check https://example.org/menu."])
+def test_the_colon_of_a_time_or_a_link_opens_no_pasted_text(request_):
+    assert read(f"{request_} I'm allergic to eggs.") == read("I'm allergic to eggs.") != []

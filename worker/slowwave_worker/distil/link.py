@@ -56,7 +56,7 @@ def link_later_words(work: UnitOfWork, turn_ids: Iterable[str], encoder: Encoder
     found: dict[str, list[LaterWords]] = defaultdict(list)
     for remark in _remarks(work.stored, turns, encoder):
         # One more taste or allergy, which the rules have read, outdates nothing.
-        if later_words.is_news(remark.text) or (remark.turn.id, remark.text) not in understood:
+        if (remark.turn.id, remark.text) not in understood or later_words.is_news(remark.text):
             closeness = encoder.scale.similarity(remark.cosines(vectors))
             for statement, words in _closest(remark, standing, closeness):
                 found[statement.id].append(words)

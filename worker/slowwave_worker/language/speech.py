@@ -18,7 +18,8 @@ PASTED = re.compile(
     r"""\b(?:wrote|writes|said|says|texted|emailed|replied|reads|sent|asked|posted|translate
         |proofread|rewrite|rephrase|paraphrase|reword|correct|grammar|summari[sz]e|edit|improve
         |revise|check|classify|following|e-?mail|letter|message|essay|text|bio|review|story|poem
-        |sentence|paragraph|draft|example|script|lyrics|quote|passage|dialogue)s?\b[^:.!?\n]{0,80}:
+        |sentence|paragraph|draft|example|script|lyrics|quote|passage|dialogue)s?\b[^.!?\n]{0,80}
+        :(?!//|(?<=\d:)\d)  # not the colon of a link, or of 10:30
       | \b(?:pretend|role-?play|in[ ]character)\b
       | (?:^|(?<=[.!?][ ]))(?:let['’]s[ ]|now[ ])?(?:imagine|suppose|say|assume|hypothetically)\b
       | ^(?:please[ ])?(?:translate|proofread|rephrase|paraphrase|reword)\b
@@ -46,6 +47,11 @@ SIGN_OF_CHANGE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 QUESTION_CLAUSE = re.compile(r"(?:^|[,;:—]| - | so )[^,;:—]*[?？]$")
+# A question can tell something too: "any good gyms, now that I live in York?"
+TAKEN_AS_GIVEN = re.compile(
+    r"\b(?:(?:(?:now|given)(?: that)?|since|because|after|as) (?:I|we|my|our)|(?:my|our) new)\b",
+    re.IGNORECASE,
+)
 LONGEST_REMARK, BRIEF_TURN = 300, 200
 MASK = "\x1f"
 
@@ -57,8 +63,8 @@ def _masked(match: re.Match[str]) -> str:
 
 
 @lru_cache(maxsize=64)
-def own_sentences(text: str) -> tuple[str, ...]:
-    """The sentences that the speaker means as their own, word for word."""
+def _unpasted(text: str) -> tuple[str, ...]:
+    """The sentences that the speaker wrote, word for word."""
     if whole := WHOLLY_QUOTED.fullmatch(text):
         text = whole[1]
     text = QUOTATION.sub(_masked, CODE_BLOCK.sub(_masked, text))
@@ -66,14 +72,22 @@ def own_sentences(text: str) -> tuple[str, ...]:
     for sentence in sentences(ASIDE.sub(r"\n\g<0>", text)):
         pasted = pasted and not ASIDE.match(sentence)
         pasted = pasted or (MASK not in sentence and bool(PASTED.search(sentence)))
-        if not pasted and (kept := sentence.rstrip(MASK + " ")) and not UNREAL.search(kept):
+        if not pasted and (kept := sentence.rstrip(MASK + " ")):
             own.append(kept)
     return tuple(own)
 
 
+def own_sentences(text: str) -> list[str]:
+    """The sentences that the speaker means as their own."""
+    return [sentence for sentence in _unpasted(text) if not UNREAL.search(sentence)]
+
+
 def remarks(text: str) -> list[str]:
-    """The sentences, less any closing question, in which the speaker may tell of themselves."""
-    short = (sentence for sentence in own_sentences(text) if len(sentence) <= LONGEST_REMARK)
-    told = (QUESTION_CLAUSE.sub("", sentence) for sentence in short)
+    """The sentences, less what they merely ask, in which the speaker may tell of themselves.
+
+    Wishes and hearsay are among them ("the doctor says I can"): a remark is shown, not believed.
+    """
+    short = (sentence for sentence in _unpasted(text) if len(sentence) <= LONGEST_REMARK)
+    told = (s if TAKEN_AS_GIVEN.search(s) else QUESTION_CLAUSE.sub("", s) for s in short)
     is_brief = len(text) <= BRIEF_TURN  # where people leave out the "I"
     return [remark for remark in told if remark and (is_brief or FIRST_PERSON.search(remark))]
