@@ -102,6 +102,10 @@ def recall(
     return _call("POST", "recall", replies.Recalled, requests.Recall, **locals())
 
 
+def _as_json(value: object) -> object:
+    return sorted(value, key=str) if isinstance(value, Set) else str(value)
+
+
 def with_memory(
     messages: Iterable[AnyMessage],
     user_id: str,
@@ -127,7 +131,7 @@ def with_memory(
         "user_id": user_id,
         "session_id": session_id,
         "space": space,
-        "include": sorted(include) if isinstance(include, Set) else include,
+        "include": include,
         "where": where,
         "speaker": speaker,
         "query": chat.query[-limits.QUERY_CHARS :],
@@ -150,7 +154,7 @@ def with_memory(
         "POST",
         "/v1/recall",
         add_memory,
-        body=json.dumps(fields, default=str).encode(),
+        body=json.dumps(fields, default=_as_json).encode(),
         timeout_s=timeout_s,
         may_retry=False,
         instead=go_without,

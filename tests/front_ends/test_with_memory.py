@@ -126,6 +126,14 @@ def test_a_tool_loop_is_not_given_again_later_words_that_were_forgotten(memory):
     assert "Bartholomew" not in str(ask([*chat, assistant("Looking.")]))
 
 
+def test_a_filter_may_give_its_values_as_a_set(memory):
+    said = user("The spare key is under the blue flowerpot.") | {"metadata": {"house": "north"}}
+    memory.client.publish(memory.id, "keys", [said])
+    memory.client.flush(memory.id)
+    chat, where = [user("Where is the spare key?")], {"house": {"north", "south"}}
+    assert "flowerpot" in str(memory.client.with_memory(chat, memory.id, where=where, timeout_s=60))
+
+
 def test_a_tool_loop_loses_what_an_included_user_erased_and_then_holds_still(memory):
     team = memory.stack.user()
     team.hear("The spare key is under the blue flowerpot.")
