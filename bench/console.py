@@ -14,9 +14,9 @@ from urllib.parse import urlencode
 import typer
 from playwright.sync_api import Page
 
+from bench.filler import NO_BEAT, session_of
 from bench.harness import own_server, percentile, row
 from bench.made_up import QUERY, SAID, STUFF, THINGS
-from bench.scale import NO_BEAT, session_of
 from slowwave_worker.bootstrap import open_embedded
 from slowwave_worker.domain.ids import new_id
 from slowwave_worker.domain.owner import Owner

@@ -1,86 +1,19 @@
-"""Recall, the sweep, start-up and memory in a store of 500,000 records.
-
-The filler is written straight into the store: LoCoMo's texts with their real BM25 vectors, and
-synthetic dense vectors. The user who is asked is published through the API.
-"""
+"""Recall, the sweep, start-up and memory in an embedded store of 500,000 records."""
 
 import re
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
-from itertools import cycle, islice
 from pathlib import Path
 
-import numpy as np
 import typer
-from msgspec.structs import replace
 
 from bench import datasets
+from bench.filler import NO_BEAT, crowd, fill
 from bench.harness import Api, own_server, percentile, row, timed
 from bench.recall import TURNS, ask
 from slowwave_worker.bootstrap import open_embedded
-from slowwave_worker.domain.ids import hash63, new_run, turn_id
-from slowwave_worker.domain.owner import Owner
-from slowwave_worker.domain.turn import Turn
-from slowwave_worker.domain.user_summary import UserSummary
-from slowwave_worker.encoders.embedders import unit
 from slowwave_worker.settings import Settings
-from slowwave_worker.storage.qdrant.repository import Changes
-
-SESSION, USUAL_USER, LARGE_USER = 20, 600, 20_000
-NO_BEAT = {"SLOWWAVE_SWEEP_INTERVAL_S": "86400"}
-
-
-def project_of(text: str) -> int:
-    """One of a hundred, so that a filter on it matches 1% of the records."""
-    return hash63(text) % 100
-
-
-def session_of(owner: Owner, name: str, texts: list[str], at: datetime) -> list[Turn]:
-    run = new_run()
-    return [
-        Turn(
-            **owner._asdict(),
-            id=turn_id(run, place),
-            session_id=name,
-            message_id=str(place),
-            role="user",
-            text=text,
-            at=at + timedelta(minutes=place),
-            tier="episodic",
-            distiller="rules",
-            fingerprint=hash63(text),
-            metadata={"project": project_of(text)},
-        )
-        for place, text in enumerate(texts, 1)
-    ]
-
-
-def fill(data: Path, histories: list[datasets.History], sizes: dict[str, int]) -> None:
-    """One record in a hundred is left due for the sweep."""
-    chance, now = np.random.default_rng(0), datetime.now(UTC)
-    with open_embedded(data, Settings()) as services:
-        encoded = services.encoder.passages(
-            [t["content"] for h in histories for s in h.sessions.values() for t in s]
-        )
-        texts, written = cycle(encoded), 0
-        for user, size in sizes.items():
-            owner, changes = Owner("default", user), Changes()
-            for n in range(size // SESSION):
-                at = now - timedelta(days=chance.uniform(2, 60))
-                for turn in session_of(owner, f"s{n}", list(islice(texts, SESSION)), at):
-                    noise = chance.normal(0, 0.02, services.encoder.dimensions)
-                    passages = [p._replace(dense=unit(p.dense + noise)) for p in encoded[turn.text]]
-                    written += 1
-                    changes.written.append(
-                        (turn if written % 100 else replace(turn, tier="working"), passages)
-                    )
-            changes.summary = UserSummary(*owner).including([turn for turn, _ in changes.written])
-            services.store.of(owner.key).apply(changes, 1)
-            with services.redis.database.transaction() as transaction:
-                services.redis.users.add(transaction, [owner])
-        services.store.sync()
 
 
 def p50(api: Api, history: datasets.History, user: str) -> float:
@@ -98,12 +31,8 @@ def main(locomo: Path, records: int = 500_000) -> None:
             row("recall in a small store, p50 ms", p50(api, history, history.user))
             served.stop()
             row("warm start, small store, s", timed(served.start) / 1000)
-        fill(
-            data,
-            histories,
-            {"large": LARGE_USER}
-            | {f"u{n}": USUAL_USER for n in range((records - LARGE_USER) // USUAL_USER)},
-        )
+        with open_embedded(data, Settings()) as services:
+            fill(services, histories, crowd(records))
         start = time.perf_counter()
         with own_server(data, **NO_BEAT) as (api, served), ThreadPoolExecutor() as pool:
             row("warm start, large store, s", time.perf_counter() - start)

@@ -12,9 +12,10 @@ from typing import Any
 import typer
 
 from bench import datasets
+from bench.filler import LARGE_USER, NO_BEAT, fill, project_of
 from bench.harness import Api, own_server, percentile, row, timed
-from bench.scale import LARGE_USER, NO_BEAT, fill, project_of
 from slowwave import limits
+from slowwave_worker.bootstrap import open_embedded
 from slowwave_worker.clients import make_encoder
 from slowwave_worker.language.text import sentences
 from slowwave_worker.settings import Settings
@@ -97,7 +98,8 @@ def main(locomo: Path) -> None:
     histories = datasets.locomo(locomo)
     answered = questions(histories)
     with tempfile.TemporaryDirectory() as scratch:
-        fill(data := Path(scratch) / "data", histories, SIZES)
+        with open_embedded(data := Path(scratch) / "data", Settings()) as services:
+            fill(services, histories, SIZES)
         with own_server(data, **NO_BEAT, **NO_DEADLINE) as (api, _):
             row("", "without", "with", "ratio")
             filtering(api, answered)

@@ -1,4 +1,4 @@
-"""Separate processes on a Qdrant server: round trips, what they cost, and callers side by side."""
+"""Separate processes on a Qdrant server: round trips, callers side by side, and a large store."""
 
 import tempfile
 import time
@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from uuid import uuid4
@@ -14,10 +15,12 @@ import typer
 from qdrant_client import QdrantClient
 
 from bench import chats, datasets
+from bench.filler import NO_BEAT, crowd, fill
 from bench.harness import Api, percentile, row, timed
 from bench.relay import Relay, relayed
+from slowwave_worker.bootstrap import connect
 from slowwave_worker.storage.redis.private import PrivateRedis, free_port
-from tests.support.processes import SLOWWAVE, Process
+from tests.support.processes import SLOWWAVE, Process, eventually, settings_in
 from tests.support.scaled import ADMIN_KEY
 
 ADDED_S = 0.002
@@ -76,16 +79,28 @@ def throughput(apis: list[Api], requests: list[chats.Request], callers: int) -> 
     row(f"{callers} callers, {len(apis)} API processes", f"{rate:.1f} a second", f"{late} partial")
 
 
-def main(locomo: Path, qdrant_url: str) -> None:
+def at_size(api: Api, history: datasets.History) -> None:
+    """Once the crowd has been written beside the user."""
+    for name, user in (("the same user", history.user), ("a user with 20,000", "large")):
+        requests = chats.questions([replace(history, user=user)])
+        row(f"default recall at size, {name}, p50 ms", p50(api, requests))
+    start, swept = time.perf_counter(), api.client.sweep()
+    row(f"sweep of {swept.to_episodic} due records, s", time.perf_counter() - start)
+    row("list users, ms", timed(api.client.users))
+
+
+def main(locomo: Path, qdrant_url: str, records: int = 500_000) -> None:
     """Makes a collection of its own on the server, and drops it afterwards."""
-    history, collection = datasets.locomo(locomo)[-1], f"bench-{uuid4().hex}"
+    histories, collection = datasets.locomo(locomo), f"bench-{uuid4().hex}"
+    history = histories[-1]
     requests = chats.questions([history])
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         redis_url = stack.enter_context(PrivateRedis(folder)).url
-        stack.callback(_drop, QdrantClient(qdrant_url, check_compatibility=False), collection)
+        client = QdrantClient(qdrant_url, check_compatibility=False, timeout=120)
+        stack.callback(_drop, client, collection)
 
-        def environment(qdrant: str, redis: str) -> dict[str, str]:
+        def environment(qdrant: str = qdrant_url, redis: str = redis_url) -> dict[str, str]:
             own = {"SLOWWAVE_COLLECTION": collection, "SLOWWAVE_ADMIN_KEY": ADMIN_KEY}
             return own | {"QDRANT_URL": qdrant, "REDIS_URL": redis}
 
@@ -98,17 +113,30 @@ def main(locomo: Path, qdrant_url: str) -> None:
             row("default recall through the relay, p50 ms", p50(api, requests))
             qdrant.delay_s = redis.delay_s = ADDED_S
             row("the same with 2 ms added to each round trip", p50(api, requests))
-        with deployed(folder, environment(qdrant_url, redis_url), webs=2) as apis:
+        with deployed(folder, environment(), webs=2) as apis:
             row("default recall, p50 ms", p50(apis[0], requests))
             throughput(apis[:1], requests, 1)
             throughput(apis[:1], requests * 2, CALLERS)
             throughput(apis, requests * 2, CALLERS)
+        if records:
+            with connect(settings_in(environment())) as services:
+                fill(services, histories, crowd(records))
+            eventually(lambda: time.sleep(1) or _is_optimised(client, collection), 3600)
+            with deployed(folder, environment() | NO_BEAT) as [api]:
+                at_size(api, history)
+
+
+def _collections(client: QdrantClient, prefix: str) -> list[str]:
+    return [c.name for c in client.get_collections().collections if c.name.startswith(prefix)]
+
+
+def _is_optimised(client: QdrantClient, prefix: str) -> bool:
+    return all(client.get_collection(n).status == "green" for n in _collections(client, prefix))
 
 
 def _drop(client: QdrantClient, prefix: str) -> None:
-    for collection in client.get_collections().collections:
-        if collection.name.startswith(prefix):
-            client.delete_collection(collection.name)
+    for name in _collections(client, prefix):
+        client.delete_collection(name)
 
 
 if __name__ == "__main__":
