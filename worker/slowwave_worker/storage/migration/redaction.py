@@ -68,6 +68,7 @@ CARD = re.compile(
 )
 # Most turns have nothing like a secret, and one quick scan says so.
 SUSPECT = re.compile(r"[\d_=:]|-\w|[A-Za-z]{20}|pass|secret|key|token", re.IGNORECASE)
+IN_EVERY_LABEL = re.compile("pass|pwd|secret|key|token")
 
 
 def _after_its_label(match: re.Match[str]) -> str:
@@ -97,4 +98,6 @@ def as_formerly_redacted(text: str) -> str:
     text = VENDOR_KEY.sub(MARK, PRIVATE_KEY.sub(MARK, text))
     text = LOGIN.sub(rf"\g<label>\g<flag>{MARK}", text)
     text = AUTHORIZATION.sub(rf"\g<label>{MARK}", text)
-    return CARD.sub(_unless_just_a_number, LABELLED.sub(_after_its_label, text))
+    if IN_EVERY_LABEL.search(text.casefold()):
+        text = LABELLED.sub(_after_its_label, text)
+    return CARD.sub(_unless_just_a_number, text)
