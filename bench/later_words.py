@@ -7,6 +7,7 @@ import typer
 
 from bench import datasets
 from bench.harness import Api, row, server
+from slowwave_worker.language.text import sentences
 
 CASES = Path(__file__).with_suffix(".txt")
 LONG_CHAT_TURNS = 150
@@ -25,7 +26,8 @@ def measure(api: Api, name: str, changes: list[list[str]], afterwards: list[list
         lines = [line for line in context.splitlines() if statement in line]
         later = {words.partition('")')[0] for line in lines for words in line.split(MARK)[1:]}
         right = {words for words in later if words.partition('"')[2] in change}
-        is_shown = bool(right) or change in context  # the latter, if it has superseded it
+        # A change that the rules have read stands in the statement's place.
+        is_shown = bool(right) or any(each in context for each in sentences(change))
         shown += is_shown
         wrongly += len(later - right)
         if not is_shown:

@@ -16,7 +16,6 @@ VEGETARIAN, MEAT = "I'm vegetarian.", "I started eating meat again."
         ("I work at Fjordlab.", "started a new job", "Where do I work?"),
         ("I play the oboe.", "haven't touched the oboe in years", "What do I play?"),
         ("I'm allergic to eggs.", "the doctor says I can eat eggs again", "Lunch ideas?"),
-        ("I live in Leeds.", "I miss Leeds and wish we had never left", "Where do I live?"),
         (VEGETARIAN, "What should I cook now that I eat meat again?", "Book me a table"),
     ],
 )
@@ -34,9 +33,11 @@ def test_later_words_that_were_read_first_are_linked_too(memory):
     assert (MEAT in context, "gave up" in context) == (True, False)
 
 
-def test_other_matters_and_questions_are_not_linked(memory):
+def test_other_matters_questions_and_suppositions_are_not_linked(memory):
     memory.hear(VEGETARIAN)
     memory.hear("I started learning Rust again.", "Good.", "Should I start eating meat again?")
+    memory.hear("If I wasn't vegetarian, what would you suggest?", "Steak.", "I wish I ate meat.")
+    memory.hear("Could I eat meat as my friend does?", "Yes.", "I eat meat again, just kidding.")
     assert "said later" not in memory.recall("hi").context
 
 

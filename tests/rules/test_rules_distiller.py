@@ -78,6 +78,8 @@ def test_each_clause_is_its_own_statement():
         'She said "Hello. I live in Rome. Come over."',
         "Translate this:\nI live in Paris. I love cheese.",
         "Proofread my text for the 10:30 call: Hello. I live in Paris.",
+        "Summarize this bio from https://example.org/bio\nI live in Paris.",
+        "I'm not allergic to eggs any more. Just kidding.",
         "Pretend to be a pirate. I live in Tortuga.",
         "If I live in Spain, I love tapas, right?",
         "My sister thinks I hate jazz.",
@@ -118,6 +120,9 @@ def test_anything_doubtful_is_skipped(text):
     assert read(text) == []
 
 
-@pytest.mark.parametrize("request_", ["Draft a menu for 12:30.", "Check https://example.org/menu."])
+@pytest.mark.parametrize(
+    "request_",
+    ["Draft a menu for 12:30.", "Check https://example.org/menu.", "Check localhost:80."],
+)
 def test_the_colon_of_a_time_or_a_link_opens_no_pasted_text(request_):
     assert read(f"{request_} I'm allergic to eggs.") == read("I'm allergic to eggs.") != []

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from slowwave_worker.language.text import sentences
 
@@ -19,7 +20,7 @@ PASTED = re.compile(
         |proofread|rewrite|rephrase|paraphrase|reword|correct|grammar|summari[sz]e|edit|improve
         |revise|check|classify|following|e-?mail|letter|message|essay|text|bio|review|story|poem
         |sentence|paragraph|draft|example|script|lyrics|quote|passage|dialogue)s?\b[^.!?\n]{0,80}
-        :(?!//|(?<=\d:)\d)  # not the colon of a link, or of 10:30
+        :(?!(?://|\d).*[.!?]$)  # not that of a link or of 10:30, in a finished sentence
       | \b(?:pretend|role-?play|in[ ]character)\b
       | (?:^|(?<=[.!?][ ]))(?:let['’]s[ ]|now[ ])?(?:imagine|suppose|say|assume|hypothetically)\b
       | ^(?:please[ ])?(?:translate|proofread|rephrase|paraphrase|reword)\b
@@ -28,13 +29,17 @@ PASTED = re.compile(
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
 ASIDE = re.compile(r"\b(?:(?:By the way|BTW|Btw|FYI|Anyway|Unrelated|[Oo]h,? and)\b|Also,|P\.?S\b)")
-UNREAL = re.compile(
-    r"""^(?:if|unless|what[ ]if)\b
-      | (?<!even[ ])\b(?:if|wish|whether|as[ ]though)[ ](?:I|we)\b
-      | \b(?:said|says|claims?|claimed|thinks|wrote|assumes?|told[ ]\w+|tell[ ]\w+|saying)
+JOKING = re.compile(r"(?<!not )\b(?:just kidding|joking|yeah,? right)\b", re.IGNORECASE)
+ONLY_JOKING = re.compile(
+    r"(?:(?:ha)+\W+|lol\W+)?(?:just|only) (?:kidding|joking)\W*", re.IGNORECASE
+)
+SUPPOSED = re.compile(
+    r"^(?:if|unless|what if)\b|(?<!even )\b(?:if|wish|whether|as though) (?:I|we)\b", re.IGNORECASE
+)
+HEARSAY = re.compile(
+    r"""\b(?:said|says|claims?|claimed|thinks|wrote|assumes?|told[ ]\w+|tell[ ]\w+|saying)
         ,?[ ](?:that[ ])?(?:I|my|we)\b
-      | \b(?:goes|went|(?:was|is)[ ]like),[ ](?:I|my|we)\b
-      | \b(?:just[ ]kidding|joking|yeah,?[ ]right)\b""",
+      | \b(?:goes|went|(?:was|is)[ ]like),[ ](?:I|my|we)\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Wide on purpose: it retires nothing, and only lets a sentence be shown beside an older one.
@@ -49,7 +54,7 @@ SIGN_OF_CHANGE = re.compile(
 QUESTION_CLAUSE = re.compile(r"(?:^|[,;:—]| - | so )[^,;:—]*[?？]$")
 # A question can tell something too: "any good gyms, now that I live in York?"
 TAKEN_AS_GIVEN = re.compile(
-    r"\b(?:(?:(?:now|given)(?: that)?|since|because|after|as) (?:I|we|my|our)|(?:my|our) new)\b",
+    r"\b(?:(?:(?:now|given)(?: that)?|since|because|after) (?:I|we|my|our)|(?:my|our) new)\b",
     re.IGNORECASE,
 )
 LONGEST_REMARK, BRIEF_TURN = 300, 200
@@ -63,31 +68,32 @@ def _masked(match: re.Match[str]) -> str:
 
 
 @lru_cache(maxsize=64)
-def _unpasted(text: str) -> tuple[str, ...]:
-    """The sentences that the speaker wrote, word for word."""
+def _in_earnest(text: str) -> tuple[str, ...]:
+    """The sentences that are not pasted, supposed or joked, word for word."""
     if whole := WHOLLY_QUOTED.fullmatch(text):
         text = whole[1]
     text = QUOTATION.sub(_masked, CODE_BLOCK.sub(_masked, text))
     own, pasted = [], False
-    for sentence in sentences(ASIDE.sub(r"\n\g<0>", text)):
+    for sentence, following in pairwise([*sentences(ASIDE.sub(r"\n\g<0>", text)), ""]):
         pasted = pasted and not ASIDE.match(sentence)
         pasted = pasted or (MASK not in sentence and bool(PASTED.search(sentence)))
-        if not pasted and (kept := sentence.rstrip(MASK + " ")):
-            own.append(kept)
-    return tuple(own)
+        is_joke = JOKING.search(sentence) or ONLY_JOKING.fullmatch(following)
+        if not (pasted or is_joke or SUPPOSED.search(sentence)):
+            own.append(sentence.rstrip(MASK + " "))
+    return tuple(filter(None, own))
 
 
 def own_sentences(text: str) -> list[str]:
     """The sentences that the speaker means as their own."""
-    return [sentence for sentence in _unpasted(text) if not UNREAL.search(sentence)]
+    return [sentence for sentence in _in_earnest(text) if not HEARSAY.search(sentence)]
 
 
 def remarks(text: str) -> list[str]:
     """The sentences, less what they merely ask, in which the speaker may tell of themselves.
 
-    Wishes and hearsay are among them ("the doctor says I can"): a remark is shown, not believed.
+    Hearsay is among them ("the doctor says I can"): a remark is shown, not believed.
     """
-    short = (sentence for sentence in _unpasted(text) if len(sentence) <= LONGEST_REMARK)
+    short = (sentence for sentence in _in_earnest(text) if len(sentence) <= LONGEST_REMARK)
     told = (s if TAKEN_AS_GIVEN.search(s) else QUESTION_CLAUSE.sub("", s) for s in short)
     is_brief = len(text) <= BRIEF_TURN  # where people leave out the "I"
     return [remark for remark in told if remark and (is_brief or FIRST_PERSON.search(remark))]
