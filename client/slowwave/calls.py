@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
@@ -103,7 +103,9 @@ def recall(
 
 
 def _as_json(value: object) -> object:
-    return sorted(value, key=str) if isinstance(value, Set) else str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return sorted(value, key=str) if isinstance(value, Iterable) else str(value)
 
 
 def with_memory(
