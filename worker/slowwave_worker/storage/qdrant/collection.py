@@ -30,6 +30,7 @@ T = TypeVar("T")
 PAGE, LARGEST_ORDERED_PAGE = 500, 1000
 POINT_CHARS, REQUEST_CHARS = 16_000, 4_000_000
 RESEND_FOR_S, RESEND_EVERY_S = 60, 0.2
+NO_COLLECTION = "has no such collection (404): after `reindex` or `compact`, restart this process"
 
 
 def translating_errors(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -41,6 +42,8 @@ def translating_errors(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
             raise Busy("qdrant", "is limiting the rate of requests (429)") from error
         if status in (400, 413, 422):
             raise Rejected(f"qdrant refused the request ({status}): see its log") from error
+        if status == 404:
+            raise Unavailable("qdrant", NO_COLLECTION) from error
         why = f"answered {status}" if status else "is not answering"
         raise Unavailable("qdrant", why) from error
 
