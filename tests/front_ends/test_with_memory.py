@@ -3,6 +3,7 @@ import copy
 import json
 import re
 from functools import partial
+from types import MappingProxyType
 
 import pytest
 from hypothesis import given
@@ -126,11 +127,11 @@ def test_a_tool_loop_is_not_given_again_later_words_that_were_forgotten(memory):
     assert "Bartholomew" not in str(ask([*chat, assistant("Looking.")]))
 
 
-def test_a_filter_may_give_its_values_as_a_set(memory):
+def test_a_filter_may_be_any_mapping_and_give_its_values_as_a_set(memory):
     said = user("The spare key is under the blue flowerpot.") | {"metadata": {"house": "north"}}
     memory.client.publish(memory.id, "keys", [said])
     memory.client.flush(memory.id)
-    chat, where = [user("Where is the spare key?")], {"house": {"north", "south"}}
+    chat, where = [user("Where is the spare key?")], MappingProxyType({"house": {"north", "south"}})
     assert "flowerpot" in str(memory.client.with_memory(chat, memory.id, where=where, timeout_s=60))
 
 

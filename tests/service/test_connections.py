@@ -165,6 +165,13 @@ def test_a_rate_limited_qdrant_is_waited_for(model, headers):
         Collection(client, "any").count(None)
 
 
+def test_a_collection_that_has_gone_names_the_remedy(model):
+    model.script = lambda _: Raw(404, {"status": {"error": "Not found"}})
+    settings = settings_from(QDRANT_URL=model.url.removesuffix("/v1"))
+    with qdrant_client(settings) as client, pytest.raises(Unavailable, match="restart"):
+        Collection(client, "any").count(None)
+
+
 def test_a_fence_stays_exact_as_a_float_in_json(stack):
     """A JSON parser may read "123.0" as 1230 divided by ten, which is exact only below 2**53."""
     with stack.services.redis.leases.wait_for("trial") as lease:
