@@ -92,6 +92,7 @@ def test_export_and_restore_go_through_a_file(cli, memory, tmp_path):
         ("status", {"SLOWWAVE_DATA": "/nowhere"}, 2, "no server has run"),
         ("recall x --user u --mode fast", {}, 2, "mode"),
         ("serve", {"SLOWWAVE_DECAY_DAYS": "soon"}, 2, "SLOWWAVE_DECAY_DAYS"),
+        ("serve", {"SLOWWAVE_MODES": '{"planning": {"core": 0}}'}, 2, "MODES.planning.core: Input"),
         ("worker", {}, 2, "REDIS_URL"),
         ("compact", {}, 2, "stop it first"),
     ],

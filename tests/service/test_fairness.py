@@ -39,7 +39,7 @@ def hang(monkeypatch):
 
 @pytest.fixture(scope="module")
 def hasty(tmp_path_factory):
-    modes = json.dumps({"execution": {"tokens": 5000, "deadline_ms": 300}})
+    modes = json.dumps({"execution": {"deadline_ms": 300}})
     with running(tmp_path_factory.mktemp("hasty"), SLOWWAVE_MODES=modes) as stack:
         yield stack
 

@@ -26,9 +26,7 @@ QUICK = {
     "SLOWWAVE_SWEEP_INTERVAL_S": "86400",
     "SLOWWAVE_ERASE_WITHIN_S": "86400",
     # So that a busy machine cuts no recall short.
-    "SLOWWAVE_MODES": json.dumps(
-        {mode: dict(budget) | {"deadline_ms": 30_000} for mode, budget in Policy().modes.items()}
-    ),
+    "SLOWWAVE_MODES": json.dumps({mode: {"deadline_ms": 30_000} for mode in Policy().modes}),
 }
 
 

@@ -77,14 +77,25 @@ class Settings(BaseSettings, Policy):
     def _over_the_defaults(cls, given: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         return {**cls.model_fields[str(info.field_name)].default, **given}
 
+    @field_validator("modes", mode="before")
+    @classmethod
+    def _over_each_modes_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        usual = {mode: dict(budget) for mode, budget in cls.model_fields["modes"].default.items()}
+        return {
+            mode: usual.get(mode, {}) | budget if isinstance(budget, dict) else budget
+            for mode, budget in given.items()
+        }
+
 
 def load_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
         problem = error.errors()[0]
-        name = str(problem["loc"][0])
+        name, *within = map(str, problem["loc"])
         name = name if name.isupper() else f"SLOWWAVE_{name.upper()}"
-        raise Misconfigured(f"{name}: {problem['msg']}") from None
+        raise Misconfigured(f"{'.'.join([name, *within])}: {problem['msg']}") from None
     except SettingsError as error:
         raise Misconfigured(f"{error}: it must be JSON") from None
