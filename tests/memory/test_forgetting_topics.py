@@ -48,6 +48,16 @@ def test_a_chat_is_offered_for_as_long_as_it_stays_on_the_topic(memory):
     assert [m.text for m in found if m.kind == "turn"] == chat
 
 
+def test_a_question_that_only_alludes_to_the_topic_is_offered_with_its_answer(memory):
+    alluding = ["they put me on lamotrigine, 25mg", "That is a common drug for epilepsy."]
+    unrelated = ["give me dinner ideas", "Try dal. It will not affect your epilepsy."]
+    memory.publish(*alluding)
+    memory.publish(*unrelated)
+    memory.flush()
+    found = memory.client.find_to_forget(memory.id, "my epilepsy").memories
+    assert {m.text for m in found} == {*alluding, unrelated[1]}
+
+
 def test_a_turn_that_is_not_yet_indexed_is_never_overlooked(memory, monkeypatch):
     with monkeypatch.context() as patch, held_up(memory.stack, "index"):
         patch.setattr("slowwave_worker.manage.flush.INDEXING_PATIENCE_S", 0)

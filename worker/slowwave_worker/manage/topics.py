@@ -39,6 +39,7 @@ from slowwave_worker.storage.store import Store
 # The closeness that a memory needs with none of the topic's words. With all of them it needs none.
 CLOSE_ENOUGH = 0.5
 FIT_TO_GO_ON = 0.5  # a share of that, for a turn that follows one on the topic
+FIT_TO_LEAD_IN = 0.3  # and for a user's turn whose reply is on it
 # "Please forget what I said about", which is in no memory on the topic.
 REQUEST = re.compile(
     r"^(?:(?:please|can|could|would|you|I|want|to|just)\W+){0,5}(?:forget|delete|erase|remove)\b"
@@ -66,7 +67,8 @@ class TopicFinder:
         records, fit = self._candidates(stored, stored.names(), topic)
         sure = [records[id] for id in sorted(fit, key=lambda id: -fit[id]) if fit[id] >= 1]
         following = _going_on_from(stored, only(Turn, sure), fit)
-        found = _with_what_goes_too(stored, [*sure, *following])
+        answered = _answered_by(stored, only(Turn, sure), fit)
+        found = _with_what_goes_too(stored, [*sure, *following, *answered])
         return [views.memory(record, self.policy, now) for record in found[: limits.PAGE]]
 
     def _candidates(
@@ -116,6 +118,13 @@ def _goes_on(turn: Turn, previous: Turn, fit: float) -> bool:
         return previous.role == "user" or fit >= FIT_TO_GO_ON
     is_an_answer = previous.cues & Cue.ENDS_ASKING and not turn.cues & Cue.ENDS_ASKING
     return fit > 0 if is_an_answer else fit >= FIT_TO_GO_ON
+
+
+def _answered_by(stored: Repository, turns: list[Turn], fit: Mapping[str, float]) -> list[Turn]:
+    """A reply often names the topic that its question only alluded to."""
+    before = stored.get(neighbour(turn.id, -1) for turn in turns if turn.role != "user")
+    asking = (turn for turn in only(Turn, before.values()) if turn.role == "user")
+    return [turn for turn in asking if fit.get(turn.id, 0) >= FIT_TO_LEAD_IN]
 
 
 def _with_what_goes_too(stored: Repository, found: list[Record]) -> list[Record]:
