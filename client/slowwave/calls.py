@@ -2,13 +2,14 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 from urllib.parse import quote
 
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 from slowwave import limits, replies, requests
 from slowwave.fields import Kind, Mode, Scope, Scoring, State, Tier, Type, Value
@@ -105,7 +106,9 @@ def recall(
 def _as_json(value: object) -> object:
     if isinstance(value, Mapping):
         return dict(value)
-    return sorted(value, key=str) if isinstance(value, Iterable) else str(value)
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    return to_jsonable_python(value, serialize_unknown=True)
 
 
 def with_memory(

@@ -2,6 +2,7 @@ import asyncio
 import copy
 import json
 import re
+from enum import Enum
 from functools import partial
 from types import MappingProxyType
 
@@ -127,11 +128,13 @@ def test_a_tool_loop_is_not_given_again_later_words_that_were_forgotten(memory):
     assert "Bartholomew" not in str(ask([*chat, assistant("Looking.")]))
 
 
-def test_a_filter_may_be_any_mapping_and_give_its_values_as_a_set(memory):
+def test_a_filter_may_be_any_mapping_and_hold_a_set_or_an_enum(memory):
     said = user("The spare key is under the blue flowerpot.") | {"metadata": {"house": "north"}}
     memory.client.publish(memory.id, "keys", [said])
     memory.client.flush(memory.id)
     chat, where = [user("Where is the spare key?")], MappingProxyType({"house": {"north", "south"}})
+    assert "flowerpot" in str(memory.client.with_memory(chat, memory.id, where=where, timeout_s=60))
+    where = {"house": Enum("House", {"NORTH": "north"}).NORTH}
     assert "flowerpot" in str(memory.client.with_memory(chat, memory.id, where=where, timeout_s=60))
 
 
