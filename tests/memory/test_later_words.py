@@ -38,7 +38,16 @@ def test_other_matters_questions_and_suppositions_are_not_linked(memory):
     memory.hear("I started learning Rust again.", "Good.", "Should I start eating meat again?")
     memory.hear("If I wasn't vegetarian, what would you suggest?", "Steak.", "I wish I ate meat.")
     memory.hear("Could I eat meat as my friend does?", "Yes.", "I eat meat again, just kidding.")
+    memory.hear("What should I cook after I start eating meat?")
     assert "said later" not in memory.recall("hi").context
+
+
+def test_a_denial_that_the_next_turn_calls_a_joke_retires_nothing(memory):
+    memory.hear("I'm allergic to peanuts.")
+    memory.hear("I keep bees. I'm not allergic to peanuts.", "Oh?", "jk lol, still very allergic")
+    profile = {m.text for m in memory.client.profile(memory.id).memories}
+    assert profile == {"I'm allergic to peanuts.", "I keep bees."}
+    assert "still very allergic" in memory.recall("hi").standing
 
 
 def test_a_change_is_not_pushed_out_by_fainter_things_said_since(memory):

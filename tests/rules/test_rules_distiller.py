@@ -79,7 +79,13 @@ def test_each_clause_is_its_own_statement():
         "Translate this:\nI live in Paris. I love cheese.",
         "Proofread my text for the 10:30 call: Hello. I live in Paris.",
         "Summarize this bio from https://example.org/bio\nI live in Paris.",
+        "Here's the email that my client sent at 9:15. \r\n\r\nHi Sam, I live in Boston.",
+        "Could you improve my character's bio?\nI live in Paris. I am allergic to garlic.",
+        "Tom texted at 10:30 - I moved to Berlin.",
         "I'm not allergic to eggs any more. Just kidding.",
+        "I'm not allergic to eggs. Haha just kidding, I totally am.",
+        "I'm not allergic to eggs. jk",
+        "I'm not allergic to eggs jk",
         "Pretend to be a pirate. I live in Tortuga.",
         "If I live in Spain, I love tapas, right?",
         "My sister thinks I hate jazz.",
@@ -126,3 +132,19 @@ def test_anything_doubtful_is_skipped(text):
 )
 def test_the_colon_of_a_time_or_a_link_opens_no_pasted_text(request_):
     assert read(f"{request_} I'm allergic to eggs.") == read("I'm allergic to eggs.") != []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Check this menu https://example.org/menu\nI'm allergic to eggs",
+        "I'm allergic to eggs, so check this message\n",
+        "quick q before i order: im allergic to eggs, is pad thai ok?",
+        "Since I'm allergic to eggs, what can I use instead?",
+        "I'm allergic to eggs. No joking, it's bad.",
+        "I'm allergic to eggs. JK Rowling is too.",
+        "I'm allergic to kiwi. Just kidding, I'm allergic to eggs.",
+    ],
+)
+def test_a_statement_in_earnest_is_read_whatever_is_around_it(text):
+    assert read(text) == [("constraint", "allergic to", "eggs")]

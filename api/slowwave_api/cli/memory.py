@@ -94,7 +94,7 @@ def profile(
         (
             m.kind,
             m.subject,
-            "not " * m.negated + (m.attribute or ""),
+            "not: " * m.negated + (m.attribute or ""),
             m.value or m.text,
             terminal.said(m),
             len(m.sources),

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from slowwave_worker.language.text import sentences
 
@@ -14,25 +14,36 @@ QUOTATION = re.compile(
 )
 WHOLLY_QUOTED = re.compile(r'\s*["“]([^"“”]+)["”]\s*')
 FIRST_PERSON = re.compile(r"\b(?:I|my|me|mine|we|our|us)\b", re.IGNORECASE)
+EDITING = (
+    r"translate|proofread|rewrite|rephrase|paraphrase|reword|correct|summari[sz]e|edit|improve"
+    r"|revise|check|classify"
+)
+A_TEXT = (
+    r"e-?mail|letter|message|essay|text|bio|review|story|poem|sentence|paragraph|draft|script"
+    r"|lyrics|quote|passage|dialogue"
+)
+WROTE = r"wrote|writes|texted|emailed|replied|posted"
 # What follows one of these, up to an aside, is someone else's text or a made-up one.
 PASTED = re.compile(
-    r"""\b(?:wrote|writes|said|says|texted|emailed|replied|reads|sent|asked|posted|translate
-        |proofread|rewrite|rephrase|paraphrase|reword|correct|grammar|summari[sz]e|edit|improve
-        |revise|check|classify|following|e-?mail|letter|message|essay|text|bio|review|story|poem
-        |sentence|paragraph|draft|example|script|lyrics|quote|passage|dialogue)s?\b[^.!?\n]{0,80}
-        :(?!(?://|\d).*[.!?]$)  # not that of a link or of 10:30, in a finished sentence
+    rf"""\b(?:{EDITING}|{A_TEXT}|{WROTE}|said|says|reads|sent|asked|grammar|following|example)s?\b
+        [^.!?\n]{{0,80}}:(?!//|\d)  # not the colon of a link, or of 10:30
+      | \b(?:{WROTE})\b[^.!?\n]{{0,30}}[ ][-–—][ ]
       | \b(?:pretend|role-?play|in[ ]character)\b
       | (?:^|(?<=[.!?][ ]))(?:let['’]s[ ]|now[ ])?(?:imagine|suppose|say|assume|hypothetically)\b
       | ^(?:please[ ])?(?:translate|proofread|rephrase|paraphrase|reword)\b
-      | ^(?:here|this|below)(?:['’]s|[ ]is)[ ]what[ ](?!I[ ]|we[ ])|^from[ ][^:.!?\n]{1,40}:
+      | ^(?:here|this|below)(?:['’]s|[ ]is)[ ]what[ ](?!I[ ]|we[ ])|^from[ ][^:.!?\n]{{1,40}}:
       | ^Dear[ ]\w""",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-ASIDE = re.compile(r"\b(?:(?:By the way|BTW|Btw|FYI|Anyway|Unrelated|[Oo]h,? and)\b|Also,|P\.?S\b)")
-JOKING = re.compile(r"(?<!not )\b(?:just kidding|joking|yeah,? right)\b", re.IGNORECASE)
-ONLY_JOKING = re.compile(
-    r"(?:(?:ha)+\W+|lol\W+)?(?:just|only) (?:kidding|joking)\W*", re.IGNORECASE
+# And so is what follows a line that ends in one of these sentences.
+INTRODUCTION = re.compile(
+    rf"\b(?:{EDITING}|here['’]?s|here is|this|these|following|below)\b.{{0,40}}\b(?:{A_TEXT})s?\b",
+    re.IGNORECASE,
 )
+ASIDE = re.compile(r"\b(?:(?:By the way|BTW|Btw|FYI|Anyway|Unrelated|[Oo]h,? and)\b|Also,|P\.?S\b)")
+JOKE = r"(?<!not )(?<!no )\b(?:(?:just |only |jk,? )?(?:kidding|joking)|j/?k)\b(?! aside| me| rowl)"
+JOKING = re.compile(rf"{JOKE}|\byeah,? right\b", re.IGNORECASE)
+TAKING_BACK = re.compile(rf"\W*(?:(?:(?:ha)+|lol|nah|no(?=,)|I'?m|I was)\W+)*{JOKE}", re.IGNORECASE)
 SUPPOSED = re.compile(
     r"^(?:if|unless|what if)\b|(?<!even )\b(?:if|wish|whether|as though) (?:I|we)\b", re.IGNORECASE
 )
@@ -54,17 +65,21 @@ SIGN_OF_CHANGE = re.compile(
 QUESTION_CLAUSE = re.compile(r"(?:^|[,;:—]| - | so )[^,;:—]*[?？]$")
 # A question can tell something too: "any good gyms, now that I live in York?"
 TAKEN_AS_GIVEN = re.compile(
-    r"\b(?:(?:(?:now|given)(?: that)?|since|because|after) (?:I|we|my|our)|(?:my|our) new)\b",
+    r"\b(?:(?:(?:now|given)(?: that)?|since|because) (?:I|we|my|our)|(?:my|our) new)\b",
     re.IGNORECASE,
 )
 LONGEST_REMARK, BRIEF_TURN = 300, 200
-MASK = "\x1f"
 
 
 def _masked(match: re.Match[str]) -> str:
     # A quoted title belongs to its sentence; quoted speech does not.
     speech = match.re is CODE_BLOCK or FIRST_PERSON.search(match[0]) or len(match[0]) > 60
-    return f"{MASK}\n" if speech else match[0]
+    return "\n" if speech else match[0]
+
+
+def takes_back(text: str) -> bool:
+    """Whether it opens by calling the sentence before it a joke."""
+    return bool(TAKING_BACK.match(text))
 
 
 @lru_cache(maxsize=64)
@@ -73,14 +88,16 @@ def _in_earnest(text: str) -> tuple[str, ...]:
     if whole := WHOLLY_QUOTED.fullmatch(text):
         text = whole[1]
     text = QUOTATION.sub(_masked, CODE_BLOCK.sub(_masked, text))
+    *lines, last = map(sentences, ASIDE.sub(r"\n\g<0>", text).strip().split("\n"))
+    introductions = {line[-1] for line in lines if line and INTRODUCTION.search(line[-1])}
     own, pasted = [], False
-    for sentence, following in pairwise([*sentences(ASIDE.sub(r"\n\g<0>", text)), ""]):
+    for sentence, following in pairwise(chain(*lines, last, [""])):
         pasted = pasted and not ASIDE.match(sentence)
-        pasted = pasted or (MASK not in sentence and bool(PASTED.search(sentence)))
-        is_joke = JOKING.search(sentence) or ONLY_JOKING.fullmatch(following)
+        pasted = pasted or sentence in introductions or bool(PASTED.search(sentence))
+        is_joke = takes_back(following) or (JOKING.search(sentence) and not takes_back(sentence))
         if not (pasted or is_joke or SUPPOSED.search(sentence)):
-            own.append(sentence.rstrip(MASK + " "))
-    return tuple(filter(None, own))
+            own.append(sentence)
+    return tuple(own)
 
 
 def own_sentences(text: str) -> list[str]:

@@ -9,7 +9,8 @@ def _verbose(pattern: str) -> re.Pattern[str]:
 
 
 CLAUSE_BREAK = _verbose(
-    r"""(?:,?\ (?:and|but)|[;:]|\ [-–—]+|—|,)\ ?(?=(?:I|my|we)\b(?!\ (?:find|think|feel|believe)))
+    r"""(?:,?\ (?:and|but)|[;:]|\ [-–—]+|—|,)\ ?
+        (?=(?:I|im|ive|my|we)\b(?!\ (?:find|think|feel|believe)))
       | ,?\ and\ (?=(?P<same_subject>work\ (?:at|as|for)|live\ in|speak|own|am)\ )
       | [,;]?\ (?:so|and|[-–—])\ (?=(?:can\ you|could|what|any\ \w+\?|how|where|which|please)\b)
       | [,;]\ (?=(?:can|could|would|should|will|is|are|does|do|what|any|how|where|please)\b)"""
@@ -20,6 +21,7 @@ LEAD_IN = _verbose(
           |personally|yes|yeah|yep|no|ok|okay|hi|hey|hello|thanks|please|now|these\ days|nowadays
           |again|update|just\ so\ you\ know|for\ the\ record|as\ I\ said|reminder|today|yesterday
           |last\ \w+|this\ \w+(?=,?\ (?:I|we)\b)|(?:remember|note)(?:\ that)?(?=,?\ I\b))[,:!]?[ ]
+      | (?:since|because)\ (?=Im?\b)
       | (?:due\ to|because\ of|as\ an?|for\ \w+\ reasons|when|after)\b[^,]{0,80},[ ]
     )*"""
 )

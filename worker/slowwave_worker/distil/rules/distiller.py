@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
-from itertools import islice
+from itertools import islice, zip_longest
 
 from slowwave_worker.distil.drafts import (
     MOST_STATEMENTS,
@@ -29,8 +29,8 @@ from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.segment import Waiting, next_cut
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language import dates
-from slowwave_worker.language.speech import own_sentences
-from slowwave_worker.language.text import is_small_talk, terms
+from slowwave_worker.language.speech import own_sentences, takes_back
+from slowwave_worker.language.text import is_small_talk, sentences, terms
 
 LONGEST_CLAUSE = 400
 EPISODE_TURNS = 4
@@ -115,6 +115,14 @@ def statements_in(
                 yield from islice(filter(None, readings), 1)
 
 
+def _meant(turns: Sequence[Turn]) -> Iterator[StatementDraft]:
+    """Their statements, less those of a last sentence that the next turn calls a joke."""
+    for turn, reply in zip_longest(turns, turns[1:]):
+        is_taken_back = reply and reply.speaker == turn.speaker and takes_back(reply.text)
+        joke = "".join(sentences(turn.text)[-1:]) if is_taken_back else ""
+        yield from (d for d in statements_in(turn) if not any(q in joke for _, q in d.evidence))
+
+
 def episode(turns: Sequence[Turn], covered: Sequence[str] = ()) -> EpisodeDraft | None:
     """The user's most central sentences, if there was enough talk. `covered` ones are left out."""
     spoken = [turn for turn in turns if turn.role == "user" and not is_small_talk(turn.text)]
@@ -153,8 +161,8 @@ class RulesDistiller:
         while waiting:
             size = len(next_cut(waiting, self._policy, flushed=0).turns)
             segment, turns, waiting = turns[:size], turns[size:], waiting[size:]
-            found = [d for turn in segment if turn.role == "user" for d in statements_in(turn)]
-            found = sorted(found, key=lambda draft: draft.kind != "constraint")[:MOST_STATEMENTS]
+            meant = _meant([turn for turn in segment if turn.role == "user"])
+            found = sorted(meant, key=lambda draft: draft.kind != "constraint")[:MOST_STATEMENTS]
             quotes = [quote for draft in found for _, quote in draft.evidence]
             drafts.statements += found
             drafts.episodes += filter(None, [episode(segment, quotes)])
