@@ -24,7 +24,7 @@ from tests.support.processes import SLOWWAVE, Process, eventually, settings_in
 from tests.support.scaled import ADMIN_KEY
 
 ADDED_S = 0.002
-CALLERS = 32
+CALLERS = (16, 32)
 
 
 @contextmanager
@@ -75,8 +75,9 @@ def throughput(apis: list[Api], requests: list[chats.Request], callers: int) -> 
     start = time.perf_counter()
     with ThreadPoolExecutor(callers) as pool:
         late = sum(pool.map(call, cycle(apis), range(callers)))
-    rate = len(requests) / (time.perf_counter() - start)
-    row(f"{callers} callers, {len(apis)} API processes", f"{rate:.1f} a second", f"{late} partial")
+    rate = (len(requests) - late) / (time.perf_counter() - start)
+    name = f"{callers} callers, {len(apis)} API processes"
+    row(name, f"{rate:.1f} whole replies a second", f"{late} of {len(requests)} partial")
 
 
 def at_size(api: Api, history: datasets.History) -> None:
@@ -116,8 +117,9 @@ def main(locomo: Path, qdrant_url: str, records: int = 500_000) -> None:
         with deployed(folder, environment(), webs=2) as apis:
             row("default recall, p50 ms", p50(apis[0], requests))
             throughput(apis[:1], requests, 1)
-            throughput(apis[:1], requests * 2, CALLERS)
-            throughput(apis, requests * 2, CALLERS)
+            for callers in CALLERS:
+                throughput(apis[:1], requests * 4, callers)
+                throughput(apis, requests * 4, callers)
         if records:
             with connect(settings_in(environment())) as services:
                 fill(services, histories, crowd(records))

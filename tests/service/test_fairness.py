@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from slowwave import Inbox, SlowwaveError
-from slowwave_api.http.threads import NewestFirst
+from slowwave_api.http.threads import DeadlinePool
 from slowwave_worker.domain import lifecycle
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.repository import Repository
@@ -57,23 +57,40 @@ def test_a_late_recall_has_the_constraints_even_behind_slow_ones(hasty, hang):
     assert "sesame" in reply.constraints[0].text
 
 
-def test_in_an_overload_the_newest_call_goes_first_and_one_given_up_never_runs():
-    pool, busy, freed, ran = NewestFirst(1, "test"), threading.Event(), threading.Event(), []
+@pytest.mark.parametrize(
+    ("deadlines", "order"),
+    [
+        ((1000, 1001, 1002, 1003), "acd"),
+        ((101, 102, 1002, 1003), "cda"),
+        ((101, 102, 103, 104), "dca"),
+    ],
+)
+def test_calls_go_in_order_less_those_too_late_and_one_given_up_never_runs(deadlines, order):
+    now, busy, freed, ran = [0], threading.Event(), threading.Event(), []
+    pool = DeadlinePool(1, "test", lambda: now[0])
+
+    def slow():
+        busy.set()
+        freed.wait(60)
+        now[0] = 100
 
     async def overload():
-        first = asyncio.create_task(pool.run(lambda: (busy.set(), freed.wait(60))))
+        first = asyncio.create_task(pool.run(slow, 1000))
         await asyncio.to_thread(busy.wait)
-        calls = [asyncio.create_task(pool.run(partial(ran.append, name))) for name in "abc"]
+        a, b, c, d = (
+            asyncio.create_task(pool.run(partial(ran.append, name), deadline))
+            for name, deadline in zip("abcd", deadlines, strict=True)
+        )
         await asyncio.sleep(0)
-        calls[1].cancel()
-        await asyncio.wait([calls[1]])
+        b.cancel()
+        await asyncio.wait([b])
         freed.set()
-        await asyncio.gather(first, calls[0], calls[2])
+        await asyncio.gather(first, a, c, d)
         with pytest.raises(ZeroDivisionError):
-            await pool.run(lambda: 1 / 0)
+            await pool.run(lambda: 1 / 0, 1000)
 
     asyncio.run(overload())
-    assert ran == ["c", "a"]
+    assert "".join(ran) == order
 
 
 def test_a_recall_that_cannot_read_the_constraints_is_a_503(hasty, hang):

@@ -13,9 +13,13 @@ RESCUE_S = 1
 async def gather_in_time(asked: Recollection) -> None:
     """A late reply may lack memories. It never lacks `standing`: an allergy is in that."""
     arrived = time.monotonic()
-    gathering = asyncio.create_task(threads.recalling.run(asked.gather))
-    # The deadline can move, as the mode is known only once the query has been read.
-    while (left_s := arrived + asked.budget.deadline_ms / 1000 - time.monotonic()) > 0:
+
+    def deadline() -> float:
+        """It can move, as the mode is known only once the query has been read."""
+        return arrived + asked.budget.deadline_ms / 1000
+
+    gathering = asyncio.create_task(threads.recalling.run(asked.gather, deadline()))
+    while (left_s := deadline() - time.monotonic()) > 0:
         if (await asyncio.wait([gathering], timeout=left_s))[0]:
             break
     if not gathering.cancel():

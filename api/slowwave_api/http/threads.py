@@ -2,13 +2,17 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+MARGIN = 1.25  # a call keeps its turn while it has this many times the usual time left
+CALLS_AVERAGED = 8
 
 
 class Pool(ThreadPoolExecutor):
@@ -16,22 +20,31 @@ class Pool(ThreadPoolExecutor):
         return await asyncio.wrap_future(self.submit(partial(call, *args, **kwargs)))
 
 
-class NewestFirst:
-    """For calls that are given up at a deadline, when more come than can be served.
+class Waiting(NamedTuple):
+    call: Callable[[], object]
+    deadline: float
 
-    Taken in order, each would start just before its deadline, and none would finish.
+
+class DeadlinePool:
+    """For calls that are given up at a deadline. They go in order, less any too late to finish.
+
+    In an overload, each would otherwise start just before its deadline, and none would finish.
     """
 
-    def __init__(self, threads: int, name: str) -> None:
+    def __init__(
+        self, threads: int, name: str, clock: Callable[[], float] = time.monotonic
+    ) -> None:
         self._pool = ThreadPoolExecutor(threads, name)
-        self._waiting: dict[Future[Any], Callable[[], object]] = {}
+        self._waiting: dict[Future[Any], Waiting] = {}
         self._idle = threads
         self._lock = threading.Lock()
+        self._clock = clock
+        self._usual_s = 0.0  # a moving average of how long a call takes
 
-    async def run(self, call: Callable[[], T]) -> T:
+    async def run(self, call: Callable[[], T], deadline: float) -> T:
         outcome = Future[T]()
         with self._lock:
-            self._waiting[outcome] = call
+            self._waiting[outcome] = Waiting(call, deadline)
             if self._idle:
                 self._idle -= 1
                 self._pool.submit(self._serve)
@@ -41,23 +54,31 @@ class NewestFirst:
             with self._lock:
                 self._waiting.pop(outcome, None)
 
+    def _next(self) -> Future[Any]:
+        """The oldest that is likely to finish in time, or else the newest."""
+        done_by = self._clock() + MARGIN * self._usual_s
+        in_time = (outcome for outcome, each in self._waiting.items() if each.deadline >= done_by)
+        return next(in_time, next(reversed(self._waiting)))
+
     def _serve(self) -> None:
         while True:
             with self._lock:
                 if not self._waiting:
                     self._idle += 1
                     return
-                outcome, call = self._waiting.popitem()
+                call, _ = self._waiting.pop(outcome := self._next())
             if outcome.set_running_or_notify_cancel():
+                start = self._clock()
                 try:
                     outcome.set_result(call())
                 except BaseException as error:  # noqa: BLE001
                     outcome.set_exception(error)
+                self._usual_s += (self._clock() - start - self._usual_s) / CALLS_AVERAGED
 
 
 # These need only Redis, so a hung Qdrant cannot hold them up.
 checking_keys = Pool(8, "key")
 publishing = Pool(16, "publish")
 
-recalling = NewestFirst(8, "recall")
+recalling = DeadlinePool(8, "recall")
 rescuing = Pool(8, "rescue")  # for a recall whose deadline passed before its turn came
