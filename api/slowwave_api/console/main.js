@@ -1,6 +1,6 @@
 // The console. `lib/` has its state and its calls, `parts/` what views share, `views/` the pages.
 
-import { html, render, useEffect } from "./vendor/htm-preact.js";
+import { html, render, useEffect } from "./lib/ui.js";
 import { address, here, redirect, restoreScroll } from "./lib/address.js";
 import { signIn, signedIn } from "./lib/api.js";
 import { ignoreSecondClick } from "./lib/clicks.js";

@@ -1,6 +1,6 @@
 // What is around every view: the tenant, the navigation and any trouble with the service.
 
-import { html, useEffect } from "./vendor/htm-preact.js";
+import { html, useEffect } from "./lib/ui.js";
 import { here, inTenant, redirect } from "./lib/address.js";
 import { readStatus, signOut } from "./lib/api.js";
 import { useLoad, usePolling } from "./lib/load.js";

@@ -1,4 +1,4 @@
-import { useRef, useState } from "../vendor/htm-preact.js";
+import { useRef, useState } from "./ui.js";
 import { reloadAll } from "./load.js";
 
 /** A change on the server: sent once at a time, and busy until the screen shows its result. */

@@ -1,4 +1,4 @@
-import { useState } from "../vendor/htm-preact.js";
+import { useState } from "./ui.js";
 
 /** Like `useState`, but it outlasts a reload and Back. It is null when there is no draft. */
 export function useDraft(name) {

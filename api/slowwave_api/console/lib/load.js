@@ -1,6 +1,6 @@
 // Reading from the server: a resource is `{data, error, reload}`, with neither while it loads.
 
-import { useEffect, useLayoutEffect, useMemo, useState } from "../vendor/htm-preact.js";
+import { useEffect, useLayoutEffect, useMemo, useState } from "./ui.js";
 
 const POLL_MS = 2000;
 

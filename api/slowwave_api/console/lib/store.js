@@ -1,6 +1,6 @@
 // A value that lives outside the components, and redraws those that use it.
 
-import { useLayoutEffect, useState } from "../vendor/htm-preact.js";
+import { useLayoutEffect, useState } from "./ui.js";
 
 export function store(value) {
   const listeners = new Set();

@@ -1,6 +1,6 @@
 // Controls that change something. Each shows that it is working, and says when it failed.
 
-import { html, useState } from "../vendor/htm-preact.js";
+import { html, useState } from "../lib/ui.js";
 import { useAction } from "../lib/action.js";
 import { Failure } from "./basics.js";
 import { Dialog } from "./dialog.js";

@@ -1,6 +1,6 @@
 // Choosing the day on which the profile, or its graph, is seen.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here } from "../lib/address.js";
 import { Filter } from "./filters.js";
 

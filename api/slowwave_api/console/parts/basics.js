@@ -1,6 +1,6 @@
 // Small pieces with no state. Strings only ever become text nodes, so stored text stays text.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { minute } from "../lib/format.js";
 
 export const Brand = () => html`

@@ -1,6 +1,6 @@
 // A memory in a list, and the links that lead from it.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here, inTenant } from "../lib/address.js";
 import { clip, day } from "../lib/format.js";
 import { Badge, Empty, InSpace, Time } from "./basics.js";

@@ -1,4 +1,4 @@
-import { html, useLayoutEffect, useRef } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useRef } from "../lib/ui.js";
 
 /** Open for as long as it is drawn. Escape, or a click that also began outside, calls `onClose`. */
 export function Dialog({ kind, label, onClose, children }) {

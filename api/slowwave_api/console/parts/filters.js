@@ -1,6 +1,6 @@
 // Controls whose values live in the address.
 
-import { html, useLayoutEffect, useRef } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useRef } from "../lib/ui.js";
 import { address, go, here, redirect } from "../lib/address.js";
 
 const fromFirstPage = (changes) => here({ ...changes, page: null });

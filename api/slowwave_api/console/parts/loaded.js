@@ -1,4 +1,4 @@
-import { html, useEffect } from "../vendor/htm-preact.js";
+import { html, useEffect } from "../lib/ui.js";
 import { restoreScroll } from "../lib/address.js";
 
 /** Its child is a function, which draws the resource's data once there is any. */

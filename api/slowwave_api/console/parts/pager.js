@@ -1,6 +1,6 @@
 // The address's `page` holds the cursor of each page up to this one, so that there is a way back.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here } from "../lib/address.js";
 import { Table } from "./basics.js";
 

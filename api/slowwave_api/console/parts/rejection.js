@@ -1,4 +1,4 @@
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { Badge } from "./basics.js";
 
 /** What the model proposed, and why code refused it. */

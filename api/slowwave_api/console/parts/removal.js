@@ -1,6 +1,6 @@
 // Erasing and forgetting. Each first shows what the server says it would do.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { post } from "../lib/api.js";
 import { counted } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";

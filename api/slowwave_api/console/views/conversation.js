@@ -1,6 +1,6 @@
 // One session, with what was distilled and what was rejected beside its turns.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here, inUser, redirect } from "../lib/address.js";
 import { allMemories, get } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";

@@ -1,6 +1,6 @@
 // One entity in the middle of a ring of others, with a line wherever a statement joins two.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here } from "../lib/address.js";
 import { clip } from "../lib/format.js";
 

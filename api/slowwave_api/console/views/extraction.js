@@ -1,6 +1,6 @@
 // What the tenant tells the model about its domain.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { useAction } from "../lib/action.js";
 import { get, send } from "../lib/api.js";
 import { useDraft } from "../lib/draft.js";

@@ -1,6 +1,6 @@
 // The graph, one entity at a time, so that it can be read at any size.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { clip, counted, dotted, matches, relation } from "../lib/format.js";

@@ -1,6 +1,6 @@
 // Whether the service is doing its work, and if not, why.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { count, counted, dotted, duration, inWords } from "../lib/format.js";
 import { isBehind, modelTrouble, troubles } from "../lib/troubles.js";
 import { Empty, Section, Table } from "../parts/basics.js";

@@ -1,6 +1,6 @@
 // Making, listing and revoking API keys.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { useAction } from "../lib/action.js";
 import { get, post, send } from "../lib/api.js";
 import { day } from "../lib/format.js";

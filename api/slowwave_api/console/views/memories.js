@@ -1,6 +1,6 @@
 // All that is stored of a user, the newest first.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { get } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";
 import { Cards } from "../parts/card.js";

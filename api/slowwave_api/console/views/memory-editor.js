@@ -1,6 +1,6 @@
 // A memory's text, and the ways to change it.
 
-import { html, useLayoutEffect, useRef } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useRef } from "../lib/ui.js";
 import { useAction } from "../lib/action.js";
 import { address, here, redirect } from "../lib/address.js";
 import { send } from "../lib/api.js";

@@ -1,6 +1,6 @@
 // How a memory fades, and how near it is to promotion.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { day, inWords } from "../lib/format.js";
 import { Bar, Section } from "../parts/basics.js";
 

@@ -1,6 +1,6 @@
 // One memory, opened over whatever view led to it.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { go, here, inTenant } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { day } from "../lib/format.js";

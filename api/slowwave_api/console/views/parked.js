@@ -1,6 +1,6 @@
 // Parked work, and what came of replaying it.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { useAction } from "../lib/action.js";
 import { inTenant } from "../lib/address.js";
 import { get, post, send } from "../lib/api.js";

@@ -1,6 +1,6 @@
 // What a user may ask for: a topic forgotten, a copy of their data, or all of it erased.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { inTenant, redirect } from "../lib/address.js";
 import { download, post } from "../lib/api.js";
 import { useDraft } from "../lib/draft.js";

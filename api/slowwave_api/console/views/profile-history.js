@@ -1,6 +1,6 @@
 // Every entry that the profile has had, and what was lately kept out of it.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { here } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { day } from "../lib/format.js";

@@ -1,6 +1,6 @@
 // The profile as it stands or stood, beside every entry that it has had.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { EVERY_SPACE, get, post } from "../lib/api.js";
 import { counted, day, dotted, matches, relation } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";

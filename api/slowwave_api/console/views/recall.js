@@ -1,6 +1,6 @@
 // Trying a query: the exact context that a backend would get, and why each result scored as it did.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { post } from "../lib/api.js";
 import { counted, dotted, inWords } from "../lib/format.js";
 import { useLoad } from "../lib/load.js";

@@ -1,6 +1,6 @@
 // A user's sessions, the latest first.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { inUser } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { count } from "../lib/format.js";

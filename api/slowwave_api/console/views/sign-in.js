@@ -1,4 +1,4 @@
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { signIn } from "../lib/api.js";
 import { Brand } from "../parts/basics.js";
 

@@ -1,6 +1,6 @@
 // One turn of a conversation, and what stands beside it.
 
-import { html, useLayoutEffect, useRef } from "../vendor/htm-preact.js";
+import { html, useLayoutEffect, useRef } from "../lib/ui.js";
 import { here, redirect } from "../lib/address.js";
 import { clip } from "../lib/format.js";
 import { Badge, Time } from "../parts/basics.js";

@@ -1,6 +1,6 @@
 // One user: their views, and the choice of space.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { inUser } from "../lib/address.js";
 import { EVERY_SPACE, get } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";

@@ -1,6 +1,6 @@
 // Finding a user.
 
-import { html } from "../vendor/htm-preact.js";
+import { html } from "../lib/ui.js";
 import { inTenant } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { count } from "../lib/format.js";
