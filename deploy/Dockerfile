@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t slowwave .
-FROM python:3.12-slim AS build
+FROM python:3.14-slim AS build
 COPY requirements.lock pyproject.toml README.md /src/
 COPY client /src/client
 COPY worker /src/worker
@@ -10,7 +10,7 @@ RUN HF_HOME=/opt/models /opt/slowwave/bin/python -c "\
 from slowwave_worker.encoders.embedders import model_files; \
 from slowwave_worker.settings import Settings; model_files(Settings())"
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 RUN useradd --create-home --uid 10001 slowwave
 COPY --from=build /opt/slowwave /opt/slowwave
 # Its own, so that another embedder can be fetched into it.

@@ -27,7 +27,7 @@ def export_to(client: Client, user_id: str | None, space: str | None, out: Binar
 def _has(line: str, field: str) -> bool:
     try:
         marker = json.loads(line[:MARKER_CHARS])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return isinstance(marker, dict) and field in marker
 

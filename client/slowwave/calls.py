@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 from urllib.parse import quote
 
 from pydantic import BaseModel
@@ -17,8 +17,6 @@ from slowwave.messages import AnyMessage, as_fields, generated_id, identified
 from slowwave.problems import SlowwaveError, checked
 from slowwave.prompts import Chat
 
-T = TypeVar("T")
-R = TypeVar("R", bound=BaseModel)
 When = datetime | str | None
 Where = Mapping[str, Value | Sequence[Value]]
 
@@ -28,7 +26,7 @@ SLOW_CALL_S = 600
 
 
 @dataclass(frozen=True)
-class Call(Generic[T]):
+class Call[T]:
     method: str
     path: str
     read: Callable[[bytes], T]
@@ -39,7 +37,7 @@ class Call(Generic[T]):
     instead: Callable[[SlowwaveError], T] | None = None  # what to return rather than raise
 
 
-def _call(
+def _call[R: BaseModel](
     method: str, path: str, reply: type[R], shape: type[BaseModel] | None = None, /, **given: Any
 ) -> Call[R]:
     call = Call(method, f"/v1/{path}", reply.model_validate_json)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import suppress
 from itertools import count
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 import httpx2
 from pydantic import ValidationError
@@ -19,9 +19,6 @@ from slowwave.problems import SlowwaveError, checked
 from slowwave.replies import Failure, Problem
 from slowwave.requests import Export
 
-P = ParamSpec("P")
-T = TypeVar("T")
-Http = TypeVar("Http", httpx2.Client, httpx2.AsyncClient)
 Outcome = httpx2.Response | httpx2.HTTPError
 
 DEFAULT_URL = "http://127.0.0.1:8420"
@@ -29,7 +26,7 @@ WORTH_RETRYING = (429, 502, 503, 504)
 LONGEST_WAIT_S = 10
 
 
-class _Base(Generic[Http]):
+class _Base[Http: (httpx2.Client, httpx2.AsyncClient)]:
     _transport: type[Http]
 
     def __init__(
@@ -54,13 +51,13 @@ class _Base(Generic[Http]):
         )
         self._retries = retries
 
-    def _request(self, call: Call[T]) -> httpx2.Request:
+    def _request(self, call: Call[Any]) -> httpx2.Request:
         timeout = call.timeout_s or self._http.timeout
         return self._http.build_request(
             call.method, call.path, params=call.params, content=call.body, timeout=timeout
         )
 
-    def _wait_s(self, call: Call[T], outcome: Outcome, tries: int) -> float | None:
+    def _wait_s(self, call: Call[Any], outcome: Outcome, tries: int) -> float | None:
         """How long to wait before another try, or None if this outcome stands."""
         asked = ""
         if isinstance(outcome, httpx2.Response):
@@ -72,7 +69,7 @@ class _Base(Generic[Http]):
         least = int(asked) if asked.isdecimal() else 0.1 * 2**tries
         return float(min(least, LONGEST_WAIT_S) * random.uniform(1, 1.5))
 
-    def _result(self, call: Call[T], outcome: Outcome) -> T:
+    def _result[T](self, call: Call[T], outcome: Outcome) -> T:
         if isinstance(outcome, httpx2.Response) and outcome.is_success:
             with suppress(ValidationError):
                 return call.read(outcome.content)
@@ -92,23 +89,23 @@ class _Base(Generic[Http]):
         return SlowwaveError(problem, outcome.status_code)
 
 
-def _blocking(describe: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
-    def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+def _blocking[**P, T](describe: Callable[P, Call[T]]) -> Callable[Concatenate[Client, P], T]:
+    def method(self: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._send(describe(*args, **kwargs))
 
     return _named_after(describe, method)
 
 
-def _awaited(
+def _awaited[**P, T](
     describe: Callable[P, Call[T]],
-) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
-    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+) -> Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]:
+    async def method(self: AsyncClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._send(describe(*args, **kwargs))
 
     return _named_after(describe, method)
 
 
-def _named_after(describe: Callable[..., object], method: T) -> T:
+def _named_after[T](describe: Callable[..., object], method: T) -> T:
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     signature = inspect.Signature([own, *inspect.signature(describe).parameters.values()])
     for name, value in (
@@ -174,7 +171,7 @@ class Client(_Base[httpx2.Client]):
         except httpx2.HTTPError as error:
             raise self._error(error) from error
 
-    def _send(self, call: Call[T]) -> T:
+    def _send[T](self, call: Call[T]) -> T:
         for tries in count(1):
             try:
                 outcome: Outcome = self._http.send(self._request(call))
@@ -235,7 +232,7 @@ class AsyncClient(_Base[httpx2.AsyncClient]):
     sign_in = _awaited(calls.sign_in)
     restore = _awaited(calls.restore)
 
-    async def _send(self, call: Call[T]) -> T:
+    async def _send[T](self, call: Call[T]) -> T:
         for tries in count(1):
             try:
                 outcome: Outcome = await self._http.send(self._request(call))

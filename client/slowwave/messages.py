@@ -34,7 +34,7 @@ OPENING_THOUGHTS = re.compile(
 # Some chat templates open the tag themselves. One that is quoted, or is a word, is only mentioned.
 UNOPENED_THOUGHT = re.compile(r"\A(?:[^<]++|<(?!/?think>))*+(?<![ `'\"])</think>\s*")
 
-Item = TypeVar("Item")
+Item = TypeVar("Item")  # a `type` statement would become a schema of its own in OpenAPI
 Parts = Annotated[list[Item], Field(fail_fast=True), at_most(limits.PARTS_PER_REQUEST)]
 CallId = Annotated[Text, BeforeValidator(as_text)]
 ToolText = Annotated[str, Field(max_length=limits.TOOL_CHARS), BeforeValidator(replace_surrogates)]

@@ -1,13 +1,11 @@
 """Errors, as the server words them and as the clients raise them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from slowwave.replies import Problem
-
-Model = TypeVar("Model", bound=BaseModel)
 
 NOT_FIELDS = ("body", "query", "path")
 
@@ -41,7 +39,7 @@ class SlowwaveError(Exception):
         return self.message
 
 
-def checked(shape: type[Model], fields: Mapping[str, Any]) -> Model:
+def checked[Model: BaseModel](shape: type[Model], fields: Mapping[str, Any]) -> Model:
     """Validate before sending, and fail as the server would."""
     try:
         return shape.model_validate(fields)

@@ -39,8 +39,8 @@ from slowwave.messages import Messages
 
 INBOX_STREAM = "slowwave:inbox"
 
+Item = TypeVar("Item")  # a `type` statement would become a schema of its own in OpenAPI
 # Only the first error is reported, so each list stops at its first bad item.
-Item = TypeVar("Item")
 Choices = Annotated[list[Item], Field(fail_fast=True), at_most(limits.CHOICES)]
 MemoryIds = Annotated[list[UUID], Field(fail_fast=True), at_most(limits.PAGE)]
 

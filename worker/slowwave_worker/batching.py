@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def batched(
+def batched[T](
     items: Iterable[T],
     count: float = math.inf,
     *,

@@ -21,7 +21,7 @@ EMBEDDER_TIMEOUT_S = 30
 OPENAI_URL = "https://api.openai.com/v1"
 
 
-def _openai(url: str, key: SecretStr | None) -> "OpenAI":
+def _openai(url: str, key: SecretStr | None) -> OpenAI:
     from openai import OpenAI
 
     # Local servers want no key. Retrying is left to the jobs, which outlive this process.
@@ -43,7 +43,7 @@ def make_encoder(settings: Settings) -> Encoder:
     return Encoder(_embedder(settings), *prefixes)
 
 
-def make_provider(settings: Settings) -> "Provider | None":
+def make_provider(settings: Settings) -> Provider | None:
     """The way to the model, if one is set."""
     if not settings.llm_model:
         return None

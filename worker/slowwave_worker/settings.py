@@ -41,7 +41,7 @@ class Settings(BaseSettings, Policy):
     embedder_pooling: Literal["mean", "cls"] = "mean"
     embedder_query_prefix: str = ""
     embedder_passage_prefix: str = ""
-    embedder_threads: PositiveInt = min(os.cpu_count() or 1, 4)
+    embedder_threads: PositiveInt = min(os.process_cpu_count() or 1, 4)
     embedder_url: str | None = None
     embedder_api_key: SecretStr | None = None
 

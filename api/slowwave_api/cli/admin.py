@@ -155,7 +155,7 @@ def extraction(
     terminal.as_json(client.extraction())
 
 
-def _rights(key: "Key") -> str:
+def _rights(key: Key) -> str:
     return ", ".join([*key.scopes, *["forget"] * key.may_forget])
 
 

@@ -48,7 +48,7 @@ def distil(
         raise Invalid(None, f"{file.name} holds no messages to distil")
 
 
-def _print_exchanges(trial: "Trial") -> None:
+def _print_exchanges(trial: Trial) -> None:
     for exchange in trial.exchanges:
         parts = [(f"Request, {each['role']}", each["content"]) for each in exchange.messages]
         tokens = f"{exchange.prompt_tokens:,} tokens in, {exchange.completion_tokens:,} out"
@@ -56,7 +56,7 @@ def _print_exchanges(trial: "Trial") -> None:
             print(f"\n--- {heading}", *map(terminal.plain, text.split("\n")), sep="\n")
 
 
-def _print_outcome(trial: "Trial") -> None:
+def _print_outcome(trial: Trial) -> None:
     from slowwave_worker.domain.rejection import REASONS
 
     kept: list[tuple[str, ...]] = [

@@ -33,7 +33,7 @@ Cursor = Annotated[str | None, _option("Go on from an earlier page.")]
 def _filter(where: str | None) -> Any:
     try:
         return loads(where) if where else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise typer.BadParameter("it is not JSON", param_hint="--where") from None
 
 

@@ -35,7 +35,7 @@ def listed(given: list[str] | None) -> Any:
     return [one.strip() for joined in given for one in joined.split(",")] if given else None
 
 
-def extraction_in(file: Path) -> "Extraction":
+def extraction_in(file: Path) -> Extraction:
     """A JSON file's `instructions` and `fields`."""
     from pydantic import ValidationError
 
@@ -64,7 +64,7 @@ def saved(data: Path | None, name: str) -> str | None:
     return path.read_text("latin-1").strip() if is_current else None
 
 
-def connect(data: Path | None) -> "Client":
+def connect(data: Path | None) -> Client:
     from slowwave import Client
 
     return Client(*find_server(data), retries=1)
@@ -94,7 +94,7 @@ def find_server(data: Path | None) -> tuple[str, str]:
     return url, key
 
 
-def settings() -> "Settings":
+def settings() -> Settings:
     """The settings, with logging set up by them."""
     from slowwave_worker.logs import configure_logging
     from slowwave_worker.settings import load_settings
@@ -104,6 +104,6 @@ def settings() -> "Settings":
     return loaded
 
 
-def is_embedded(data: Path | None, loaded: "Settings") -> bool:
+def is_embedded(data: Path | None, loaded: Settings) -> bool:
     """For commands that open the stores themselves: a folder, unless the environment names both."""
     return data is not None or not (loaded.redis_url and loaded.qdrant_url)

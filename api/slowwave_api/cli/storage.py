@@ -119,7 +119,7 @@ def restore(
 
 
 @contextmanager
-def _stores(data: Path | None, salvage: bool = False) -> Iterator["Services"]:
+def _stores(data: Path | None, salvage: bool = False) -> Iterator[Services]:
     from slowwave_worker import bootstrap
     from slowwave_worker.errors import Misconfigured
 

@@ -25,7 +25,7 @@ def complain(message: str) -> None:
     print(f"slowwave: {plain(message)}", file=sys.stderr)
 
 
-def as_json(reply: "BaseModel") -> None:
+def as_json(reply: BaseModel) -> None:
     print(CONTROL.sub(lambda m: f"\\u{ord(m[0]):04x}", reply.model_dump_json()))
 
 
@@ -76,11 +76,11 @@ def _cell(value: object) -> str:
     return text if len(text) <= CELL_CHARS else text[:CELL_CHARS] + "…"
 
 
-def said(memory: "Memory") -> str:
+def said(memory: Memory) -> str:
     return "undated" if memory.undated else str(memory.at.date())
 
 
-def label(memory: "Memory") -> str:
+def label(memory: Memory) -> str:
     """What a memory is, in a word or two."""
     what = memory.type if memory.kind == "note" and memory.type != "general" else memory.kind
     place = f" in {memory.space}" if memory.space else ""
@@ -89,7 +89,7 @@ def label(memory: "Memory") -> str:
     )
 
 
-def scores(memories: Iterable["Memory"], title: str = "") -> None:
+def scores(memories: Iterable[Memory], title: str = "") -> None:
     rows = (
         (m.score, *why.model_dump().values(), said(m), label(m), m.text)
         for m in memories
@@ -99,7 +99,7 @@ def scores(memories: Iterable["Memory"], title: str = "") -> None:
     table(columns, rows, title, "Nothing relevant is stored.")
 
 
-def counts(reply: "BaseModel", json: bool) -> None:
+def counts(reply: BaseModel, json: bool) -> None:
     """A flat reply, as JSON or as a list of names and values."""
     if json:
         return as_json(reply)
@@ -119,7 +119,7 @@ def counts(reply: "BaseModel", json: bool) -> None:
 
 
 @contextmanager
-def progress() -> Iterator["Progress"]:
+def progress() -> Iterator[Progress]:
     from rich.console import Console
     from rich.progress import Progress
 

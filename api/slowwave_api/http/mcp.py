@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 
 PATH = "/mcp"
 
-_access: ContextVar["Access"] = ContextVar("access")
+_access: ContextVar[Access] = ContextVar("access")
 
 
 @cache
-def _server(may_forget: bool) -> "MCPServer":
+def _server(may_forget: bool) -> MCPServer:
     """Made at the first request: the SDK takes as long to import as the rest of the API."""
     from slowwave_api.mcp_server import create_server
 
@@ -48,7 +48,7 @@ class McpEndpoint:
             await _answer(server, scope, receive, send)
 
 
-async def _answer(server: "MCPServer", scope: Scope, receive: Receive, send: Send) -> None:
+async def _answer(server: MCPServer, scope: Scope, receive: Receive, send: Send) -> None:
     from mcp.server.transport_security import TransportSecuritySettings
 
     server.streamable_http_app(

@@ -6,17 +6,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from typing import Any, NamedTuple
 
 MARGIN = 1.25  # a call keeps its turn while it has this many times the usual time left
 CALLS_AVERAGED = 8
 
 
 class Pool(ThreadPoolExecutor):
-    async def run(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def run[**P, T](self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.wrap_future(self.submit(partial(call, *args, **kwargs)))
 
 
@@ -41,7 +38,7 @@ class DeadlinePool:
         self._clock = clock
         self._usual_s = 0.0  # a moving average of how long a call takes
 
-    async def run(self, call: Callable[[], T], deadline: float) -> T:
+    async def run[T](self, call: Callable[[], T], deadline: float) -> T:
         outcome = Future[T]()
         with self._lock:
             self._waiting[outcome] = Waiting(call, deadline)

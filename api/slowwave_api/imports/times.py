@@ -74,6 +74,6 @@ def read_time(stamp: Stamp, day_first: bool) -> datetime:
             tzinfos=_zone,
         )
         return as_time.validate_python(moment)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         example = "such as 2025-01-31 14:00 +01:00"
         raise ValueError(f"{_shown(stamp)} cannot be read as a date, {example}") from None

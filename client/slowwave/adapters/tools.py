@@ -3,15 +3,13 @@
 import logging
 from collections.abc import Callable
 from functools import wraps
-from typing import Literal, ParamSpec
+from typing import Literal
 
 from slowwave import tool_results
 from slowwave.adapters.memory import SessionMemory
 from slowwave.problems import SlowwaveError
 
 log = logging.getLogger("slowwave")
-
-P = ParamSpec("P")
 
 
 def memory_tools(current: Callable[[], SessionMemory]) -> list[Callable[..., str]]:
@@ -61,7 +59,7 @@ def memory_tools(current: Callable[[], SessionMemory]) -> list[Callable[..., str
     return [slowwave_recall, slowwave_remember, slowwave_forget]
 
 
-def _reporting_failure(tool: Callable[P, str]) -> Callable[P, str]:
+def _reporting_failure[**P](tool: Callable[P, str]) -> Callable[P, str]:
     """Some frameworks end the run when a tool raises."""
 
     @wraps(tool)

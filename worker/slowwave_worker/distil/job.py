@@ -168,7 +168,7 @@ class Distillation:
                     origin: Origin = "live" if live else "imported"
                     self.reconciler.schedule(transaction, owner_key, said, origin)
                     self._clear_errors(transaction, tenant_of(owner_key), segments.values())
-        except (LeaseLost, Busy):
+        except LeaseLost, Busy:
             raise
         except Exception as error:
             if isinstance(error, Unavailable) and not self.settings.calls_a_model:

@@ -48,7 +48,7 @@ ROUTINE_PAIRS, URGENT_PAIRS = 8, 32  # in one call
 @dataclass(frozen=True)
 class Reconciler:
     queue: ReconcileQueue
-    provider: "Provider | None"
+    provider: Provider | None
     store: Store
     encoder: Encoder
     flags: Flags

@@ -63,14 +63,14 @@ class Identity:
         aliases = list(self.spellings.items())[1:]
         return {key for key, name in aliases if not (name.istitle() and name.isalpha())}
 
-    def could_be(self, other: "Identity") -> bool:
+    def could_be(self, other: Identity) -> bool:
         """Sharing one name is too little: there are many Annas, and some have two sisters."""
         shared = self.spellings.keys() & other.spellings.keys()
         if len(shared) >= min(2, len(other.spellings)) and other.own_key in shared:
             return True
         return self.own_key == other.own_key and not (self.particulars and other.particulars)
 
-    def absorb(self, other: "Identity") -> None:
+    def absorb(self, other: Identity) -> None:
         self.spellings = self.spellings | other.spellings | self.spellings  # ours lead, as spelt
         self.statements |= other.statements
 

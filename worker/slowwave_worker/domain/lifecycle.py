@@ -2,7 +2,6 @@
 
 import math
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -11,8 +10,6 @@ from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.record import Record
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
-
-R = TypeVar("R", bound=Record)
 
 AT_ONCE = datetime(1900, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime.max.replace(tzinfo=UTC)
@@ -112,7 +109,7 @@ def has_come(moment: datetime | None, now: datetime) -> bool:
     return moment is not None and moment <= now
 
 
-def advance(record: R, policy: Policy, now: datetime) -> R:
+def advance[R: Record](record: R, policy: Policy, now: datetime) -> R:
     """The record as it stands at `now`. The sweep stores this; ranking works it out afresh."""
     if isinstance(record, Turn):
         aged = has_come(leaves_working_at(record, policy), now)
@@ -161,13 +158,13 @@ def possible_statuses(record: Record) -> set[State]:
     return {status(record, moment) for moment in (AT_ONCE, END_OF_TIME)}
 
 
-def wake(record: R, now: datetime) -> R:
+def wake[R: Record](record: R, now: datetime) -> R:
     return replace(
         record, used_at=max(now, record.used_at or now), dormant_since=None, made_dormant_at=None
     )
 
 
-def use(record: R, asker: str, now: datetime) -> R:
+def use[R: Record](record: R, asker: str, now: datetime) -> R:
     """Count a use, once for each asker, so that being returned cannot feed itself."""
     if asker in record.askers:
         return record
@@ -175,7 +172,7 @@ def use(record: R, asker: str, now: datetime) -> R:
     return replace(wake(record, now), uses=record.uses + 1, askers=askers)
 
 
-def cite(record: R, by: Record) -> R:
+def cite[R: Record](record: R, by: Record) -> R:
     if by.id in record.cited_by or by.id == record.id:
         return record
     cited_at = max(by.said_at, record.cited_at or by.said_at)

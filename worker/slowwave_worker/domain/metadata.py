@@ -3,14 +3,13 @@
 import json
 from collections.abc import Iterable, Mapping
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from slowwave_worker.domain.base import Distilled, Recallable
 
 Metadata = dict[str, Any]
-D = TypeVar("D", bound=Distilled)
 
 
 def shared(each_ones: Iterable[Metadata | None]) -> Metadata | None:
@@ -29,7 +28,7 @@ def _shared_by_two(one: Metadata, other: Metadata) -> Metadata:
     return both
 
 
-def inheriting_metadata(records: Iterable[D], turns: Iterable[Recallable]) -> list[D]:
+def inheriting_metadata[D: Distilled](records: Iterable[D], turns: Iterable[Recallable]) -> list[D]:
     """Each with what its source turns share, if all of those are among `turns`."""
     by_turn = {turn.id: turn.metadata for turn in turns}
     return [

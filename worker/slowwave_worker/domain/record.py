@@ -1,15 +1,12 @@
 """A record is a turn, a statement or an episode. A forgotten one leaves a tombstone."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from slowwave.fields import Kind
 from slowwave_worker.domain.base import Owned, Source
 from slowwave_worker.domain.episode import Episode
 from slowwave_worker.domain.statement import Statement
 from slowwave_worker.domain.turn import Turn
-
-T = TypeVar("T")
 
 
 class Tombstone(Owned, frozen=True, kw_only=True):
@@ -42,7 +39,7 @@ def tombstone_of(record: Record) -> Tombstone:
     )
 
 
-def only(shape: type[T], records: Iterable[object]) -> list[T]:
+def only[T](shape: type[T], records: Iterable[object]) -> list[T]:
     return [record for record in records if isinstance(record, shape)]
 
 

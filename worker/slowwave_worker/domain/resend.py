@@ -46,7 +46,7 @@ class Known(NamedTuple):
     is_tool_step: bool = False  # a call or its result, which a history may leave out
 
     @classmethod
-    def of(cls, turn: Turn | Tombstone) -> "Known":
+    def of(cls, turn: Turn | Tombstone) -> Known:
         if isinstance(turn, Tombstone):
             return cls(turn.sources[0].message_id, turn.fingerprint, turn.follows, unsaid=True)
         is_tool_step = turn.role == "tool" or turn.tool_calls > 0

@@ -29,7 +29,7 @@ class Waiting(NamedTuple):
     is_tool_result: bool = False
 
     @classmethod
-    def of(cls, turn: Turn) -> "Waiting":
+    def of(cls, turn: Turn) -> Waiting:
         tokens = len(turn.text.encode()) // BYTES_PER_TOKEN + 1
         said = 0.0 if turn.undated else turn.at.timestamp()
         return cls(turn.id, tokens, turn.arrived, said, turn.tool_calls, turn.role == "tool")

@@ -141,7 +141,7 @@ class _Interval:
     origins: list[Statement]
     sources: dict[str, Source] = field(default_factory=dict)
     restorations: dict[datetime, Restoration] = field(default_factory=dict)
-    successor: "_Interval | None" = None
+    successor: _Interval | None = None
     ended: datetime | None = None
     id: str = ""
 

@@ -43,7 +43,7 @@ class UserSummary(Struct, frozen=True):
     def owner(self) -> Owner:
         return Owner(self.tenant, self.user_id)
 
-    def including(self, records: Sequence[Stored]) -> "UserSummary":
+    def including(self, records: Sequence[Stored]) -> UserSummary:
         speakers: dict[str, frozenset[int]] = {"": self.speakers, **self.speakers_by_space}
         has_room = sum(map(len, speakers.values())) < MOST_SPEAKERS
         for turn in only(Turn, records) if has_room else ():
@@ -69,7 +69,7 @@ class Names(NamedTuple):
     entities: frozenset[int] = frozenset()
 
     @classmethod
-    def seen_in(cls, scope: Scope, summaries: Sequence[UserSummary]) -> "Names":
+    def seen_in(cls, scope: Scope, summaries: Sequence[UserSummary]) -> Names:
         """A name that is a speaker's in one space is an ordinary word in another."""
         speakers = [summary.speakers for summary in summaries] + [
             names

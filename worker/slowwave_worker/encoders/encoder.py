@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from slowwave_worker.encoders.embedders import Embedder, Embedding, Floats, unit
 from slowwave_worker.language.text import is_small_talk, passage_spans
-
-Cosines = TypeVar("Cosines", float, Floats)
 
 ALL = slice(None)
 # Questions with their answers, on unrelated subjects: they show what a model's cosines mean.
@@ -37,7 +35,7 @@ class Scale(NamedTuple):
         """0 for a query and an unrelated text; 1 for a query and a typical answer."""
         return (cosine - self.unrelated) / (self.related - self.unrelated)
 
-    def similarity(self, cosine: Cosines) -> Cosines:
+    def similarity[Cosines: (float, Floats)](self, cosine: Cosines) -> Cosines:
         """0 for two unrelated texts; 1 for two that are identical."""
         return (cosine - self.unrelated) / (1 - self.unrelated)
 

@@ -69,7 +69,7 @@ class RemoteEmbedder:
         try:
             body = self._client.post("/embeddings", body=request, cast_to=str)
             vectors = _Vectors.model_validate_json(body).data
-        except (openai.APIConnectionError, ValidationError):
+        except openai.APIConnectionError, ValidationError:
             raise Unavailable(
                 "the embedder", "gave no vectors: check SLOWWAVE_EMBEDDER_URL"
             ) from None

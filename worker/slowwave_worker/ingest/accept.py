@@ -86,7 +86,7 @@ class Publisher:
         turns = [as_turn(owner, request.session_id, each, self.settings, now) for each in said]
         turns = [replace(turn, space=request.space) for turn in turns]
         safe = [*map(redacted, turns)] if self.settings.redact else turns
-        sent = [*map(self._as_sent, said, safe)]
+        sent = [*map(self._as_sent, said, safe, strict=True)]
         known = [replace(t, fingerprint=s.fingerprints[0]) for t, s in zip(safe, sent, strict=True)]
         return Incoming(
             owner, request.session_id, request.space, request_id, known, sent, safe != turns

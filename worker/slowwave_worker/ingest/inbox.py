@@ -132,7 +132,7 @@ class InboxReader:
             request = InboxEntry.model_validate(json.loads(entry.body))
         except ValidationError as error:
             raise Invalid(None, explain(error.errors()).message) from None
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise Invalid(
                 None, "the entry needs a field named json that holds valid JSON"
             ) from None
@@ -177,7 +177,7 @@ def claimed_owner(body: bytes) -> Owner:
     try:
         addressed = msgspec.json.decode(body, type=Addressed)
         tenants, user_ids = [addressed.tenant], [addressed.user_id]
-    except (ValueError, RecursionError, msgspec.MsgspecError):
+    except ValueError, RecursionError, msgspec.MsgspecError:
         text = body.decode(errors="replace")
         tenants, user_ids = ids_in(text, "tenant"), ids_in(text, "user_id")
     tenant = next(filter(TENANT.fullmatch, tenants), "default")

@@ -68,7 +68,7 @@ class Indexer:
         try:
             self._count_uses(job)
             self._step(job, progress)
-        except (Unavailable, Misconfigured):
+        except Unavailable, Misconfigured:
             raise
         except Exception as error:
             log.exception("indexing_failed")
@@ -276,4 +276,4 @@ def _annotated(stored: Repository, turns: Sequence[Turn]) -> list[Turn]:
             happened=dates.periods(turn.text, turn.at.date()) if has_dates else (),
         )
 
-    return list(map(annotated, turns, map(near.get, previous_ids)))
+    return list(map(annotated, turns, map(near.get, previous_ids), strict=True))

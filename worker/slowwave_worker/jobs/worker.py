@@ -25,7 +25,7 @@ class Task(NamedTuple):
     run: Callable[[], object]  # true if there may be more to do
     slots: int = 1
 
-    def only_while(self, may_run: Callable[[], bool]) -> "Task":
+    def only_while(self, may_run: Callable[[], bool]) -> Task:
         return self._replace(run=lambda: may_run() and self.run())
 
 

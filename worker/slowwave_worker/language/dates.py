@@ -36,7 +36,7 @@ class Period(NamedTuple):
             return f"{first.day}-{last.day} {end}"
         return f"{first.day} {start} to {last.day} {end}"
 
-    def days_from(self, other: "Period") -> int:
+    def days_from(self, other: Period) -> int:
         """The gap between two periods: zero when they overlap."""
         return max(0, (self.first - other.last).days, (other.first - self.last).days)
 

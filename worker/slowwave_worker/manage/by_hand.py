@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,12 +16,10 @@ from slowwave_worker.language.cues import cues
 from slowwave_worker.language.text import differ_in_negation, terms
 from slowwave_worker.storage.unit_of_work import UnitOfWork
 
-R = TypeVar("R", bound=Record)
-
 CONTRAST = re.compile(r",? (?:and )?(?:(?<=, )not|(?<=and )not|rather than|instead of) .*")
 
 
-def worded(record: R, text: str) -> R:
+def worded[R: Record](record: R, text: str) -> R:
     """The record with this text, and with what can be read from it."""
     triple: dict[str, Any] = _triple(record, text) if isinstance(record, Statement) else {}
     happened = dates.periods(text, record.at.date())

@@ -1,14 +1,12 @@
 """Cursors, and the order in which records are listed."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
 from slowwave_worker.domain.record import Record
 from slowwave_worker.errors import Invalid
-
-T = TypeVar("T")
 
 SMALLEST_BATCH = 200
 
@@ -26,8 +24,8 @@ def cursor_at(place: object) -> str:
     return urlsafe_b64encode(msgspec.json.encode(place)).decode().rstrip("=")
 
 
-def read_cursor(cursor: str, shape: type[T]) -> T:
+def read_cursor[T](cursor: str, shape: type[T]) -> T:
     try:
         return msgspec.json.decode(urlsafe_b64decode(cursor + "=="), type=shape)
-    except (ValueError, msgspec.MsgspecError):
+    except ValueError, msgspec.MsgspecError:
         raise Invalid("cursor", "is not one that this server gave") from None

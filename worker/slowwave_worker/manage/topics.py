@@ -84,7 +84,8 @@ class TopicFinder:
         cosines = {id_at(at): cosine for (at, _), cosine in [*zip(*by_meaning, strict=True)][::-1]}
         records = stored.get([*cosines, *(id_at(at) for at, _ in by_keywords.addresses)])
         asked = terms(topic)
-        closeness = scale.closeness(np.array([cosines.get(id, 0) for id in records])).clip(0)
+        each = np.array([cosines.get(id, 0) for id in records], np.float32)
+        closeness = scale.closeness(each).clip(0)
         shares = [len(asked & terms(r.text)) / max(len(asked), 1) for r in records.values()]
         fit = closeness / CLOSE_ENOUGH + np.square(shares)
         return records, dict(zip(records, fit.tolist(), strict=True))

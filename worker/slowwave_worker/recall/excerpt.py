@@ -15,7 +15,7 @@ class Excerpt(NamedTuple):
     end: int
 
     @classmethod
-    def of(cls, turn: Turn, text: str) -> "Excerpt":
+    def of(cls, turn: Turn, text: str) -> Excerpt:
         start = max(turn.text.find(text), 0)
         return cls(turn, start, start + len(text))
 
@@ -23,7 +23,7 @@ class Excerpt(NamedTuple):
     def text(self) -> str:
         return self.turn.text[self.start : self.end].strip()
 
-    def overlaps(self, other: "Excerpt") -> bool:
+    def overlaps(self, other: Excerpt) -> bool:
         return self.start < other.end and other.start < self.end
 
 

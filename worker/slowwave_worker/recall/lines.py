@@ -120,7 +120,7 @@ class Shown(NamedTuple):
     text: str  # the same, bare
 
     @classmethod
-    def of(cls, excerpts: Sequence[Excerpt], later: str, user_id: str) -> "Shown":
+    def of(cls, excerpts: Sequence[Excerpt], later: str, user_id: str) -> Shown:
         turn, shown_to, quotes, texts = excerpts[0].turn, 0, [], []
         for part in _joined(excerpts):
             if turn.text[shown_to : part.start].strip():

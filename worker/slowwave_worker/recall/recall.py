@@ -70,7 +70,7 @@ class Recaller:
         """Embed the examples now, and not in the first recall."""
         _ = self.encoder.scale, self.classifiers.statements, self.classifiers.queries
 
-    def begin(self, owner: Owner, request: Recall) -> "Recollection":
+    def begin(self, owner: Owner, request: Recall) -> Recollection:
         return Recollection(self, owner, request)
 
     def count_uses(self, used: Sequence[Record], asker: str) -> None:

@@ -77,7 +77,7 @@ def measure(
     dense, sparse = hits.dense[around], hits.sparse[around]
     match = hits.match[own]
 
-    def column(values: Sequence[object]) -> Numbers:
+    def column(values: Sequence[object] | NDArray[np.bool]) -> Numbers:
         return np.array(values, float)
 
     def in_session(values: Numbers) -> Numbers:

@@ -88,7 +88,7 @@ def stored_stamp(settings: Settings) -> stamp.Stamp | None:
     try:
         with redis_database(settings) as database:
             return stamp.read(database)
-    except (Unavailable, Misconfigured):
+    except Unavailable, Misconfigured:
         return None
 
 
@@ -97,5 +97,5 @@ def stored_counters(settings: Settings) -> dict[str, dict[str, float]]:
     try:
         with redis_database(settings) as database:
             return Metrics(database).read()
-    except (Unavailable, Misconfigured):
+    except Unavailable, Misconfigured:
         return {}

@@ -95,7 +95,7 @@ class Lengths:
     def read(self) -> dict[Path, int]:
         try:
             noted = json.loads(self._path.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return {}
         return {self._folder / name: length for name, length in noted.items()}
 

@@ -70,7 +70,7 @@ def check_folder(data: Path) -> str:
     if is_locked(data / "lock"):
         try:
             damage.refuse_damaged_stores(data)
-        except (Damaged, FileNotFoundError):  # a compaction may have just swapped the files
+        except Damaged, FileNotFoundError:  # a compaction may have just swapped the files
             damage.refuse_damaged_stores(data)
     else:
         with _locked(data):

@@ -27,7 +27,7 @@ class Days(NamedTuple):
     first: date | None = None
     last: date | None = None
 
-    def within(self, first: date | None, last: date | None) -> "Days":
+    def within(self, first: date | None, last: date | None) -> Days:
         return Days(
             max(filter(None, (self.first, first)), default=None),
             min(filter(None, (self.last, last)), default=None),

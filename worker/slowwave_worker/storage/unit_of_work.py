@@ -1,7 +1,7 @@
 """Changing an owner's records: gathered under the owner's write lease, then written together."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeVar, cast
+from typing import cast
 
 from slowwave_worker.domain.changes import changes_between
 from slowwave_worker.domain.record import Record, Stored, Tombstone, only, tombstone_of
@@ -17,8 +17,6 @@ from slowwave_worker.storage.redis.changes import ChangeFeed
 from slowwave_worker.storage.redis.erasures import Erasures
 from slowwave_worker.storage.redis.leases import Lease
 from slowwave_worker.storage.redis.users import UserIndex
-
-R = TypeVar("R", bound=Record)
 
 
 class UnitOfWork:
@@ -43,14 +41,14 @@ class UnitOfWork:
         self._read: dict[str, Stored] = {}
         self._staged: dict[str, Stored | None] = {}
 
-    def within(self, space: str | None) -> "UnitOfWork":
+    def within(self, space: str | None) -> UnitOfWork:
         """Another, under the same lease, that sees one space alone."""
         return UnitOfWork(
             self.stored.within(space), self.lease, self._encoder, self._users, self._feed,
             self._erasures,
         )  # fmt: skip
 
-    def current(self, records: Iterable[R | Tombstone]) -> list[R]:
+    def current[R: Record](self, records: Iterable[R | Tombstone]) -> list[R]:
         """Of records just read from the store, those that are still live, as they now stand."""
         now = (self._staged.get(r.id, self._read.setdefault(r.id, r)) for r in records)
         return [cast(R, record) for record in now if record and not isinstance(record, Tombstone)]

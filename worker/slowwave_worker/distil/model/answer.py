@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import json_repair
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit, ValidationError
@@ -34,8 +34,6 @@ START_OF_ANSWER = re.compile(
       | \[\s*\](?=[\s`]*\Z)""",
     re.VERBOSE,
 )
-
-T = TypeVar("T")
 
 
 def _object(**properties: object) -> dict[str, Any]:
@@ -90,7 +88,7 @@ def _as_text(given: object) -> str:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Word = Annotated[str, BeforeValidator(lambda given: _as_text(given).lower())]
-Several = Annotated[
+type Several[T] = Annotated[
     list[OnErrorOmit[T]], BeforeValidator(lambda given: given if isinstance(given, list) else [])
 ]
 
@@ -164,7 +162,7 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
         raise UnusableReply(f"the model's reply {'was cut short' if cut_short else 'held no JSON'}")
     try:
         whole = _Reply.model_validate(_mended(said[start.start() :], cut_short))
-    except (ValidationError, ValueError, RecursionError):
+    except ValidationError, ValueError, RecursionError:
         raise UnusableReply("the model's reply broke the schema") from None
     if cut_short and not whole.memories:
         raise UnusableReply("the model's reply was cut short")

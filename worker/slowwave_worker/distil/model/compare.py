@@ -56,7 +56,7 @@ def budget(pairs: Sequence[Pair]) -> int:
 
 def _line(pair: Pair) -> str:
     if pair.namesakes:
-        one, other = map(_introduced, pair.namesakes, (pair.earlier, pair.later))
+        one, other = map(_introduced, pair.namesakes, (pair.earlier, pair.later), strict=True)
         return f"The same individual? A {one} B {other}"
     name_subjects = pair.earlier.speaker != pair.later.speaker
     one, other = (

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
@@ -24,8 +24,6 @@ from slowwave_worker.storage.qdrant.points import (
 )
 
 Client = QdrantClient | EdgeClient
-P = ParamSpec("P")
-T = TypeVar("T")
 
 PAGE, LARGEST_ORDERED_PAGE = 500, 1000
 POINT_CHARS, REQUEST_CHARS = 16_000, 4_000_000
@@ -33,7 +31,7 @@ RESEND_FOR_S, RESEND_EVERY_S = 60, 0.2
 NO_COLLECTION = "has no such collection (404): after `reindex` or `compact`, restart this process"
 
 
-def translating_errors(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+def translating_errors[**P, T](call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     try:
         return call(*args, **kwargs)
     except (ApiException, ResourceExhaustedResponse) as error:
@@ -66,7 +64,7 @@ class Collection:
         self._shard_keys: Any = sorted(asked) or None
         self._routing: dict[str, Any] = {"shard_key_selector": self._shard_keys} if shards else {}
 
-    def of(self, owner_keys: Iterable[str]) -> "Collection":
+    def of(self, owner_keys: Iterable[str]) -> Collection:
         if not self._shards:
             return self
         return Collection(self._client, self.name, self._shards, owner_keys)

@@ -126,7 +126,7 @@ def sparse_vector(vector: Any) -> models.SparseVector:
 
 def _passage_fields(passage: Passage) -> Payload:
     # Reading an int8 copy of the vector from the payload is far quicker than reading the vector.
-    scaled = np.round(passage.dense * (INT8_RANGE / max(np.abs(passage.dense).max(), 1e-9)))
+    scaled = np.round(passage.dense * (INT8_RANGE / np.abs(passage.dense).max(initial=1e-9)))
     return {
         "span": list(passage.span),
         "int8": b64encode(scaled.astype(np.int8).tobytes()).decode(),

@@ -77,21 +77,21 @@ class Repository:
         self.scope = scope
         self.owner_key = scope.owner_key
 
-    def _with(self, scope: Scope) -> "Repository":
+    def _with(self, scope: Scope) -> Repository:
         if scope == self.scope:
             return self
         return Repository(self._collection, self._policy, scope, self._scoping.hidden_ids)
 
-    def within(self, space: str | None) -> "Repository":
+    def within(self, space: str | None) -> Repository:
         return self._with(self.scope.within(space))
 
-    def own(self) -> "Repository":
+    def own(self) -> Repository:
         return self._with(self.scope.own())
 
-    def personal(self) -> "Repository":
+    def personal(self) -> Repository:
         return self._with(self.scope.personal())
 
-    def without_shadowed(self, moment: datetime) -> "Repository":
+    def without_shadowed(self, moment: datetime) -> Repository:
         """Less the statements that the space's own hide, and the turns that say no more."""
         own, general = self._rivals_across_the_edge()
         hidden = [each for each in general if any(shadows(s, each, moment) for s in own)]

@@ -124,7 +124,7 @@ class Shard:
         self._closed = False
         try:
             self._shard = edge.EdgeShard.load(str(folder))
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             raise
         except BaseException as error:  # noqa: BLE001  (a panic in Edge is no Exception)
             raise Damaged([f"{folder} cannot be opened ({error})"]) from None

@@ -23,7 +23,7 @@ LONGEST_HOLD_S = 900  # a holder that has hung is not renewed for ever
 class Lease:
     """Renewed in the background while it is entered, and given up on leaving."""
 
-    leases: "Leases"
+    leases: Leases
     key: str
     token: str
 
