@@ -1,5 +1,6 @@
 PYTHON_VERSION := $(shell cat .python-version)
 PYTHON ?= python$(PYTHON_VERSION)
+IS_THAT_VERSION := --version 2>&1 | grep -qF "Python $(PYTHON_VERSION)."
 BIN := .venv/bin
 TYPESCRIPT := client/typescript
 NPM := npm --prefix $(TYPESCRIPT)
@@ -42,9 +43,10 @@ lock: .venv/ready
 # The whole lock file adds the checks' tools, and every framework that the tests drive.
 .venv/ready: FOR_DEVELOPMENT := --requirement requirements.lock
 .venv/ready .venv/product-ready: requirements.lock pyproject.toml .python-version
-	@$(PYTHON) -c '' || { echo "Python $(PYTHON_VERSION) is needed: install it, or make PYTHON=..."; exit 1; }
+	@$(PYTHON) $(IS_THAT_VERSION) \
+		|| { echo "Python $(PYTHON_VERSION) is needed: install it, or make PYTHON=..."; exit 1; }
 	@echo "Installing the pinned dependencies into .venv"
-	$(PYTHON) -m venv --clear .venv
+	@$(BIN)/python $(IS_THAT_VERSION) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint requirements.lock uv
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --editable . $(FOR_DEVELOPMENT) \
 		--constraint requirements.lock --build-constraint requirements.lock
