@@ -27,7 +27,7 @@ WROTE = r"wrote|writes|texted|emailed|replied|posted"
 PASTED = re.compile(
     rf"""\b(?:{EDITING}|{A_TEXT}|{WROTE}|said|says|reads|sent|asked|grammar|following|example)s?\b
         [^.!?\n]{{0,80}}:(?!//|\d)  # not the colon of a link, or of 10:30
-      | \b(?:{WROTE})\b[^.!?\n]{{0,30}}[ ][-–—][ ]
+      | ^(?:(?!\b(?:I|we)\b).){{0,40}}\b(?:{WROTE})\b[^.!?\n]{{0,30}}[ ][-–—][ ]
       | \b(?:pretend|role-?play|in[ ]character)\b
       | (?:^|(?<=[.!?][ ]))(?:let['’]s[ ]|now[ ])?(?:imagine|suppose|say|assume|hypothetically)\b
       | ^(?:please[ ])?(?:translate|proofread|rephrase|paraphrase|reword)\b
@@ -37,11 +37,19 @@ PASTED = re.compile(
 )
 # And so is what follows a line that ends in one of these sentences.
 INTRODUCTION = re.compile(
-    rf"\b(?:{EDITING}|here['’]?s|here is|this|these|following|below)\b.{{0,40}}\b(?:{A_TEXT})s?\b",
-    re.IGNORECASE,
+    rf"""(?: (?:^|please[ ]|you[ ]|help[ ]me[ ])(?:{EDITING})
+          | ^(?:here['’]?s|(?:here|this|below)[ ]is)[ ](?:the|an?|his|her|their)
+        )\b.{{0,40}}\b(?:{A_TEXT})s?\b""",
+    re.VERBOSE | re.IGNORECASE,
 )
+# After `said: "…"`, a new sentence is the speaker's own again.
+COLON_OF_A_QUOTATION = re.compile(r':\s?(?=["“][^"“”]{1,2000}["”]\W{1,3}[A-Z])')
 ASIDE = re.compile(r"\b(?:(?:By the way|BTW|Btw|FYI|Anyway|Unrelated|[Oo]h,? and)\b|Also,|P\.?S\b)")
-JOKE = r"(?<!not )(?<!no )\b(?:(?:just |only |jk,? )?(?:kidding|joking)|j/?k)\b(?! aside| me| rowl)"
+# The word ends its clause: not "joking about it upsets me".
+JOKE = (
+    r"(?<!not )(?<!no )\b(?:(?:just |only )?(?:kidding|joking)|(?-i:[jJ]/?k))"
+    r"(?= ?(?:[^\w ]|$)| (?:lol|(?:ha)+|obviously|of course|I|im)\b)"
+)
 JOKING = re.compile(rf"{JOKE}|\byeah,? right\b", re.IGNORECASE)
 TAKING_BACK = re.compile(rf"\W*(?:(?:(?:ha)+|lol|nah|no(?=,)|I'?m|I was)\W+)*{JOKE}", re.IGNORECASE)
 SUPPOSED = re.compile(
@@ -87,7 +95,8 @@ def _in_earnest(text: str) -> tuple[str, ...]:
     """The sentences that are not pasted, supposed or joked, word for word."""
     if whole := WHOLLY_QUOTED.fullmatch(text):
         text = whole[1]
-    text = QUOTATION.sub(_masked, CODE_BLOCK.sub(_masked, text))
+    text = COLON_OF_A_QUOTATION.sub(" ", CODE_BLOCK.sub(_masked, text))
+    text = QUOTATION.sub(_masked, text)
     *lines, last = map(sentences, ASIDE.sub(r"\n\g<0>", text).strip().split("\n"))
     introductions = {line[-1] for line in lines if line and INTRODUCTION.search(line[-1])}
     own, pasted = [], False
