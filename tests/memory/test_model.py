@@ -104,6 +104,27 @@ def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model)
     assert (llm.profile(), len(model.requests)) == ([allergy], 2)
 
 
+@pytest.mark.parametrize(
+    ("said", "value", "text", "kept"),
+    [
+        ("我对芒果过敏，有什么甜品推荐？", "芒果", "Mango allergy, any ideas?", ["我对芒果过敏"]),
+        (
+            "Soy alérgica al marisco. ¿Qué pido?",
+            "marisco",
+            "Is allergic to shellfish. Asks what to order.",
+            ["Soy alérgica al marisco"],
+        ),
+        ("Doctor, am I allergic to mango?", "mango", "Is it a mango allergy?", []),
+    ],
+)
+def test_an_allergy_run_together_with_a_question_is_kept_in_the_speakers_words(
+    llm, model, said, value, text, kept
+):
+    model.says(item(text, kind="allergy", quote=said, value=value))
+    llm.hear(said)
+    assert llm.profile() == kept
+
+
 def test_the_first_answer_stands_if_the_second_ask_fails(llm, model):
     first = answer(MISQUOTED, item("Plays the oboe."))
     model.script = lambda request: Raw(500) if is_second_ask(request) else first

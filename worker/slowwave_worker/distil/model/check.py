@@ -1,5 +1,6 @@
 """What code can check of a model's answer in any language. It never judges what words mean."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
@@ -38,6 +39,7 @@ IMPORTANCE: dict[StatementKind, float] = {
     "note": 0.6,
 }
 EPISODE_IMPORTANCE = 0.5
+TOLD_THEN_ASKED = re.compile(r"([^.!?。！？¿]+)[.!,;。！，；][^.!,;。！，；]+[?？]")
 A_PERSON, A_PERSON_OR_A_TOOL = ("user",), ("user", "tool")
 THE_SPEAKER = frozenset(["", "user", "theuser", "i"])
 
@@ -109,7 +111,7 @@ class Checker:
         draft = StatementDraft(
             kind=kind,
             type="general" if own else NOTE_TYPES.get(item.kind, "general"),
-            text=_one_point(item, faults),
+            text=_one_point(item, quote, faults),
             evidence=[(turn, quote)],
             importance=IMPORTANCE[kind],
             subject=self._subject(item, turn)[: limits.ID_CHARS],
@@ -321,7 +323,7 @@ def _without_repeats(text: str) -> str:
     return text if len(set(said)) == len(said) else " ".join(dict.fromkeys(said))
 
 
-def _one_point(item: Item, faults: list[Reason]) -> str:
+def _one_point(item: Item, quote: str, faults: list[Reason]) -> str:
     text = _without_repeats(item.text)
     if asks(text[-1]):  # a small model copies the question that followed
         text = " ".join(sentence for sentence in sentences(text) if not asks(sentence[-1]))
@@ -329,12 +331,21 @@ def _one_point(item: Item, faults: list[Reason]) -> str:
         len(words(sentence)) >= FEWEST_WORDS_IN_A_SENTENCE and not (place and sentence[0].islower())
         for place, sentence in enumerate(sentences(text))
     )
+    if item.is_vital and (count > 1 or not text) and (told := _before_the_question(item, quote)):
+        return told
     most = MOST_SENTENCES_IF_VITAL if item.is_vital else 1
     if not folded(text) or len(text) > LONGEST_TEXT or count > most:
         raise Refused("not_one_point")
     if count > 1:
         faults.append("not_one_point")
     return text
+
+
+def _before_the_question(item: Item, quote: str) -> str | None:
+    """Of "I'm allergic to mango, any dessert ideas?", the part that tells, if it has the value."""
+    if len(quote) > LONGEST_TEXT or not (found := TOLD_THEN_ASKED.fullmatch(quote)):
+        return None
+    return found[1] if folded(item.value) and folded(item.value) in folded(found[1]) else None
 
 
 def _passing(draft: StatementDraft, turn: Turn) -> StatementDraft:
