@@ -127,7 +127,7 @@ def test_a_zip_that_cannot_be_streamed_is_refused(bring_in, content, cause):
     ("record", "cause"),
     [
         ('{"role": "user", "content": ' + "[" * 400 + "]" * 400 + "}", "100 levels"),
-        ('{"role": "user", "content": ' + "[" * 500_000 + "]" * 500_000 + "}", " deep"),
+        ('{"a": ' + "[" * 500_000 + "]" * 500_000 + "}", "too deep"),
         ('{"a": ' + "9" * 5_000 + "}", "a number is too long"),
     ],
     ids=["deep", "deeper", "long number"],
