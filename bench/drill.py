@@ -244,6 +244,7 @@ def drill(
     lease_s: float,
     seed: int = 0,
     nodes: Sequence[Node] = (),
+    only: str = "",
 ) -> Outcome:
     """Each round has every fault once, in a random order, each while work is under way."""
     chance, outcome, sent = random.Random(seed), Outcome(), dict[str, str]()
@@ -258,7 +259,9 @@ def drill(
         )
         model.script = partial(_distil, random.Random(seed))
         faults |= _model_faults(model, lease_s) | {"fill Redis": partial(_fill_redis, redis_url)}
-        plan = [name for _ in range(rounds) for name in chance.sample(sorted(faults), len(faults))]
+        if not (names := sorted(name for name in faults if only in name)):
+            raise typer.BadParameter(f"no fault's name has that. They are: {', '.join(faults)}")
+        plan = [name for _ in range(rounds) for name in chance.sample(names, len(names))]
         publishers, batches = (client, Inbox(Redis.from_url(redis_url))), range(turns // BATCH)
         for step, name in enumerate(plan):
             mine = batches[step :: len(plan)]
@@ -296,6 +299,7 @@ def main(
     users: int = 200,
     rounds: int = 2,
     seed: int = 0,
+    only: Annotated[str, typer.Option(help="Only the faults with this in their names.")] = "",
     node: Annotated[
         list[str] | None, typer.Option(help="The URL of a Qdrant node. Repeat it for a cluster.")
     ] = None,
@@ -325,6 +329,7 @@ def main(
                 lease_s=15,
                 seed=seed,
                 nodes=list(_nodes(node or (), start_node, Path(folder))),
+                only=only,
             )
         print(set_up, outcome, flush=True)
         failed |= outcome.has_failed

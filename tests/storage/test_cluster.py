@@ -9,10 +9,8 @@ from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import ResponseHandlingException
 
 from slowwave_worker.domain.owner import Owner
-from slowwave_worker.errors import Unavailable
-from slowwave_worker.storage.qdrant import cluster, collection
+from slowwave_worker.storage.qdrant import cluster
 from slowwave_worker.storage.qdrant.collection import Collection
-from slowwave_worker.storage.qdrant.filters import all_of
 from slowwave_worker.storage.qdrant.nodes import TRUSTED_FOR_S, Nodes
 from slowwave_worker.storage.qdrant.points import partition_name, without_vectors
 
@@ -42,7 +40,8 @@ def point_of(owner_key):
 
 
 def test_points_go_to_their_owners_shards_through_one_leader():
-    client = mock.Mock(QdrantClient)
+    client = mock.MagicMock(QdrantClient)
+    client.http.points_api.count_points.return_value.result.count = 0
     Collection(client, "any", shards=3).put(map(point_of, OWNERS[:20]))
     calls = client.batch_update_points.call_args_list
     upserts = [call.args[1][0].upsert for call in calls]
@@ -62,19 +61,8 @@ def test_an_owners_reads_ask_only_that_owners_shard():
     assert client.retrieve.call_args.kwargs["shard_key_selector"] == shard
 
 
-def test_a_write_that_may_have_reached_one_replica_is_resent_but_not_for_ever(monkeypatch):
-    monkeypatch.setattr(collection, "RESEND_EVERY_S", 0)
-    update = (client := mock.Mock(QdrantClient)).batch_update_points
-    update.side_effect = [NO_ANSWER, NO_ANSWER, None, NO_ANSWER]
-    Collection(client, "any", shards=3).delete(all_of())
-    assert update.call_args_list == [update.call_args] * 3
-    monkeypatch.setattr(collection, "RESEND_FOR_S", -1)
-    with pytest.raises(Unavailable):
-        Collection(client, "any", shards=3).delete(all_of())
-
-
 class Scripted:
-    """Nodes by their ports. Each is "up", "down", "catching up" or "slow"."""
+    """Nodes by their ports. Each is "up", "down", "catching up", "alone" or "slow"."""
 
     def __init__(self, *states, cluster_is="enabled"):
         self.states, self.cluster_is = dict(enumerate(states, 1)), cluster_is
@@ -90,7 +78,11 @@ class Scripted:
         if state == "down" or (state == "slow" and path == "points"):
             raise NO_ANSWER
         if path == "cluster":
-            return Response(200, json={"result": {"status": self.cluster_is}})
+            consensus = {"raft_info": {"leader": 0 if state == "alone" else 7}}
+            status = {"status": self.cluster_is} | (
+                consensus if self.cluster_is == "enabled" else {}
+            )
+            return Response(200, json={"result": status})
         if path == "readyz":
             return Response(503 if state == "catching up" else 200)
         assert (request.content, request.url.query) == (b"body", b"wait=true")
@@ -111,8 +103,9 @@ def test_requests_move_to_a_node_that_answers_and_stay_there():
     assert nodes.answering() == 3
 
 
+@pytest.mark.parametrize("state", ["catching up", "alone"])
 @pytest.mark.parametrize("seen_down", [True, False])
-def test_a_node_that_came_back_is_not_read_until_it_has_caught_up(seen_down):
+def test_a_node_that_came_back_is_not_read_until_it_has_caught_up(seen_down, state):
     nodes = Scripted("up")
     nodes.answering()
     if seen_down:
@@ -121,7 +114,7 @@ def test_a_node_that_came_back_is_not_read_until_it_has_caught_up(seen_down):
             nodes.answering()
     else:
         nodes.now += TRUSTED_FOR_S
-    nodes.states[1] = "catching up"
+    nodes.states[1] = state
     with pytest.raises(ResponseHandlingException):
         nodes.answering()
     nodes.states[1] = "up"

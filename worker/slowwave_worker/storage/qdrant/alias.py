@@ -39,7 +39,8 @@ class CollectionAlias:
     def write(self, layout: Layout) -> None:
         self._own.create(1, indexes={})
         payload = msgspec.to_builtins(layout)
-        self._own.put([models.PointStruct(id=POINT_ID, vector={}, payload=payload)])
+        own = Collection(self._client, self._own.name, is_replicated=layout.shards > 0)
+        own.put([models.PointStruct(id=POINT_ID, vector={}, payload=payload)])
         self._own.sync()
         if layout.shards and isinstance(self._client, QdrantClient):
             # It may be older than the cluster, and no process can start without it.

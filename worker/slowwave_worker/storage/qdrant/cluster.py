@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from qdrant_client import QdrantClient, models
 
 REPLICAS = 2
-# Qdrant writes to every active replica whatever this is, and answers only once consensus has
-# marked those that failed as dead, to be recovered from the others. With 2, a write that reached
-# one replica would be refused, and nothing would ever bring the other up to date.
+# Qdrant writes to every active replica whatever this is. With 2, a write that reached one replica
+# would be refused, and nothing would bring the other up to date. Nor is it a guarantee: replicas
+# that a node has given up on are not counted. See `replication`.
 WRITE_CONSISTENCY = 1
 # Each replica checks fences by itself, so all must see writes in one order. `strong` would stop
 # writing while the leader is down.
@@ -44,24 +45,35 @@ def create_shards(client: QdrantClient, name: str, shards: int) -> None:
         )
 
 
-def _replicas(info: models.CollectionClusterInfo) -> list[tuple[int, int, bool]]:
-    """Each one's shard, its peer, and whether it is active."""
-    held = [(r.shard_id, info.peer_id, r.state) for r in info.local_shards]
-    held += [(r.shard_id, r.peer_id, r.state) for r in info.remote_shards]
-    return [(shard, peer, state == models.ReplicaState.ACTIVE) for shard, peer, state in held]
+class Replica(NamedTuple):
+    shard: int
+    shard_key: models.ShardKey | None
+    peer: int
+    is_active: bool
+
+
+def replicas_of(client: QdrantClient, name: str) -> list[Replica]:
+    """As consensus has them."""
+    info = client.collection_cluster_info(name)
+    held: list[tuple[Any, int]] = [(each, info.peer_id) for each in info.local_shards]
+    held += [(each, each.peer_id) for each in info.remote_shards]
+    return [
+        Replica(each.shard_id, each.shard_key, peer, each.state == models.ReplicaState.ACTIVE)
+        for each, peer in held
+    ]
 
 
 def fewest_active_replicas(client: QdrantClient, name: str) -> int:
-    replicas = _replicas(client.collection_cluster_info(name))
-    active = Counter(shard for shard, _, is_active in replicas if is_active)
-    return min(active[shard] for shard, _, _ in replicas)
+    replicas = replicas_of(client, name)
+    active = Counter(replica.shard for replica in replicas if replica.is_active)
+    return min(active[replica.shard] for replica in replicas)
 
 
 def add_replicas(client: QdrantClient, name: str) -> None:
     """Have each shard that lies on one peer alone copied to another."""
-    peers, replicas = peers_of(client), _replicas(client.collection_cluster_info(name))
-    copies = Counter(shard for shard, _, _ in replicas)
-    for shard, holder, _ in replicas:
+    peers, replicas = peers_of(client), replicas_of(client, name)
+    copies = Counter(replica.shard for replica in replicas)
+    for shard, _, holder, _ in replicas:
         if copies[shard] == 1:
             for other in placement(peers.index(holder), peers)[1:]:
                 copy = models.ReplicateShard(shard_id=shard, from_peer_id=holder, to_peer_id=other)

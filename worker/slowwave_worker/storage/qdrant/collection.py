@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import structlog
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ApiException
@@ -22,6 +23,9 @@ from slowwave_worker.storage.qdrant.points import (
     owner_key_of,
     with_payload,
 )
+from slowwave_worker.storage.qdrant.replication import Write, is_confirmed_once_sent
+
+log = structlog.get_logger()
 
 Client = QdrantClient | EdgeClient
 
@@ -55,11 +59,18 @@ class Collection:
     apart: here they merely say which shards need be asked."""
 
     def __init__(
-        self, client: Client, name: str, shards: int = 0, owner_keys: Iterable[str] = ()
+        self,
+        client: Client,
+        name: str,
+        shards: int = 0,
+        owner_keys: Iterable[str] = (),
+        *,
+        is_replicated: bool = False,
     ) -> None:
         self._client = client
         self.name = name
         self._shards = shards
+        self._is_replicated = is_replicated or shards > 0
         asked = {cluster.shard_of(key, shards) for key in owner_keys if shards} or range(shards)
         self._shard_keys: Any = sorted(asked) or None
         self._routing: dict[str, Any] = {"shard_key_selector": self._shard_keys} if shards else {}
@@ -104,18 +115,20 @@ class Collection:
         patiently = cluster.CONSENSUS_TIMEOUT_S
         translating_errors(self._client.delete_collection, self.name, timeout=patiently)
 
-    def _write(self, operation: Any) -> None:
-        """On a cluster, a write that failed may have reached one replica of two. Qdrant never
+    def _write(self, write: Write) -> None:
+        """On a cluster, a write that is not confirmed may be on one replica of two. Qdrant never
         compares them, and a later try might read that one and write nothing. So it is resent."""
-        update: Any = self._client.batch_update_points
-        if not self._shards:
-            translating_errors(update, self.name, [operation])
+        client: Any = self._client
+        if not self._is_replicated:
+            translating_errors(client.batch_update_points, self.name, [write.operation])
             return
         give_up = time.monotonic() + RESEND_FOR_S
         while True:
             try:
-                translating_errors(update, self.name, [operation], ordering=cluster.ORDERING)
-                return
+                if translating_errors(is_confirmed_once_sent, client, self.name, write):
+                    return
+                log.warning("write_not_confirmed")
+                raise Unavailable("qdrant", "has a write on some active replicas only")
             except Unavailable:
                 if time.monotonic() > give_up:
                     raise
@@ -140,7 +153,11 @@ class Collection:
                 listed = models.PointsList.model_construct(
                     points=part, shard_key=shard, update_filter=only_if, update_mode=mode
                 )
-                self._write(models.UpsertOperation.model_construct(upsert=listed))
+                operation = models.UpsertOperation.model_construct(upsert=listed)
+                touched = all_of(having_ids([point.id for point in part]))
+                self._write(
+                    Write(operation, [shard], touched, mode == models.UpdateMode.UPDATE_ONLY)
+                )
 
     def update(self, fields_by_id: Mapping[str, Payload], only_if: models.Filter) -> None:
         """Set fields of points that exist, and keep their vectors."""
@@ -150,7 +167,8 @@ class Collection:
                 change = models.SetPayload(
                     payload=fields, filter=chosen, shard_key=self._shard_keys
                 )
-                self._write(models.SetPayloadOperation(set_payload=change))
+                operation = models.SetPayloadOperation(set_payload=change)
+                self._write(Write(operation, self._shard_keys or [None], chosen, only_changes=True))
             return
         # A server locks and syncs for each operation, so the points are written again in one.
         for ids in batched(fields_by_id, PAGE):
@@ -160,7 +178,8 @@ class Collection:
 
     def delete(self, chosen: models.Filter) -> None:
         selector = models.FilterSelector(filter=chosen, shard_key=self._shard_keys)
-        self._write(models.DeleteOperation(delete=selector))
+        operation = models.DeleteOperation(delete=selector)
+        self._write(Write(operation, self._shard_keys or [None], chosen))
 
     def sync(self) -> None:
         """Make the writes so far outlast a power cut. A server has, before it answers."""

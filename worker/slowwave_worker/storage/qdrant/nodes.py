@@ -27,7 +27,8 @@ class Nodes:
     """Middleware for qdrant-client, which addresses every request to the first of the `urls`.
 
     A node that comes back answers from its old replicas, erased records too, until it hears that
-    they are stale. So one that may have been away is not used until its `/readyz` passes.
+    they are stale. So one that may have been away is not used until its `/readyz` passes, and it
+    follows a leader: `/readyz` also passes when the node can reach no other.
     """
 
     def __init__(self, urls: Sequence[str], clock: Callable[[], float] = time.monotonic) -> None:
@@ -62,8 +63,12 @@ class Nodes:
             return send(Request("GET", node.url.join(path), headers=key, extensions=options))
 
         try:
-            if self._is_cluster is None and (status := get("cluster")).is_success:
-                self._is_cluster = status.json().get("result") != {"status": "disabled"}
+            if (status := get("cluster")).is_success:
+                consensus = status.json()["result"].get("raft_info")
+                if self._is_cluster is None:
+                    self._is_cluster = consensus is not None
+                if consensus and not consensus["leader"]:
+                    return False
             return self._is_cluster is False or get("readyz").status_code != NOT_READY
         except ResponseHandlingException:
             return False
