@@ -13,6 +13,7 @@ from tests.support.model import (
     is_second_ask,
     item,
     known_in,
+    turns_in,
 )
 
 SESAME = item("Is allergic to sesame.", "allergy", "sesame", kind="allergy")
@@ -123,6 +124,40 @@ def test_an_allergy_run_together_with_a_question_is_kept_in_the_speakers_words(
     model.says(item(text, kind="allergy", quote=said, value=value))
     llm.hear(said)
     assert llm.profile() == kept
+
+
+CHATTER = item("Rows.", "sport", "rowing", quote="I row")
+
+
+@pytest.mark.parametrize("said", ["I wish I wasn't! Allergic to sesame, me.", "我对芝麻过敏。"])
+def test_a_turn_whose_allergy_was_overlooked_is_read_again_alone(llm, model, said):
+    alone = answer(SESAME | {"quote": said}, item("Wishes.", quote=said), summary="One two three.")
+    model.script = lambda request: alone if len(turns_in(request)) == 1 else answer(CHATTER)
+    llm.hear("I row on Sundays.", "Nice.", said)
+    assert turns_in(model.requests[-1]) == [(1, "user", said)]
+    assert llm.profile() == ["Is allergic to sesame.", "Rows."]
+
+
+@pytest.mark.parametrize(
+    ("said", "given"),
+    [
+        ("I'm allergic to sesame.", [SESAME | {"turns": [3]}]),
+        ("My son is allergic to eggs.", [item("Her son is allergic to eggs.", turns=[3])]),
+        ("I have no allergies.", []),
+        ({"role": "assistant", "content": "Any allergies?"}, []),
+    ],
+)
+def test_an_allergy_that_was_read_or_denied_costs_no_further_call(llm, model, said, given):
+    model.says(CHATTER, *given)
+    llm.hear("I row on Sundays.", "Nice.", said)
+    assert len(model.requests) == 1
+
+
+def test_the_first_answer_stands_if_reading_a_turn_again_fails(llm, model):
+    model.script = lambda request: Raw(500) if len(turns_in(request)) == 1 else answer(CHATTER)
+    llm.hear("I row on Sundays.", "Nice.", "I'm allergic to sesame.")
+    assert len(turns_in(model.requests[-1])) == 1
+    assert llm.profile() == ["Rows."]
 
 
 def test_the_first_answer_stands_if_the_second_ask_fails(llm, model):

@@ -1,14 +1,15 @@
-"""The distiller that asks a model. Most segments take one call, and none takes over three."""
+"""The distiller that asks a model. Most segments take one call, and none takes over four."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import structlog
 
+from slowwave_worker.distil.constraints import ALLERGY, names_an_allergy
 from slowwave_worker.distil.drafts import MOST_STATEMENTS, Drafts, EpisodeDraft, Exchange, Shown
 from slowwave_worker.distil.model import prompt
-from slowwave_worker.distil.model.answer import Answer, read_answer, read_remarks
+from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, read_answer, read_remarks
 from slowwave_worker.distil.model.check import LONGEST_TEXT, Checker, Verdict
 from slowwave_worker.distil.model.provider import Provider, Reply
 from slowwave_worker.distil.model.quotes import folded
@@ -18,6 +19,7 @@ from slowwave_worker.errors import DistilError
 log = structlog.get_logger()
 
 NOT_WORTH_A_CALL: set[Reason] = {"already_read", "bad_date", "bad_figure"}
+OF_HEALTH = set(CONSTRAINT_KINDS) - {"instruction"}
 
 
 class LlmDistiller:
@@ -40,6 +42,7 @@ class LlmDistiller:
         sound = [verdict for verdict in first if verdict.draft and verdict not in refused]
         second = [v for v in second if not any(_is_given_again(old, [v]) for old in sound)]
         standing = [v for v in first if v not in refused or not _is_given_again(v, second)]
+        second += _overlooked_allergies(shown, [*standing, *second], calls)
         kept = _distinct([*standing, *second])[:MOST_STATEMENTS]
         with _keeping_the_first_answer():
             _demote_remarks(kept, calls)
@@ -114,6 +117,23 @@ def _is_given_again(first: Verdict, second: Sequence[Verdict]) -> bool:
         for again in second
         if again.draft
     )
+
+
+def _overlooked_allergies(shown: Shown, given: Sequence[Verdict], calls: _Calls) -> list[Verdict]:
+    """A model misses in a long chat what it finds in one turn. The word only has the turn read
+    again: whether it gives a constraint is still for the model to say."""
+    drafts = (verdict.draft for verdict in given if verdict.draft)
+    noticed = (d for d in drafts if d.kind == "constraint" or d.negated or ALLERGY.search(d.text))
+    read = {turn.id for draft in noticed for turn, _ in draft.evidence}
+    unread = (turn for turn in shown.turns if turn.role == "user" and turn.id not in read)
+    turns = [turn for turn in unread if names_an_allergy(turn.text)]
+    if 0 < len(turns) < len(shown.turns):
+        alone = replace(shown, turns=turns, earlier=())
+        with _keeping_the_first_answer():
+            answer = calls.answer(prompt.first_ask(alone))
+            claimed = (item for item in answer.items if item.kind in OF_HEALTH)
+            return [*map(Checker(alone, answer.names).verdict, claimed)]
+    return []
 
 
 def _distinct(verdicts: Sequence[Verdict]) -> list[Verdict]:
