@@ -77,14 +77,14 @@ health: a named allergy, illness, disability or medicine.
 diet: food or drink that is ruled out.
 answers: how an assistant must write or act.
 rule: a firm limit on work, time or money.
-remark: anything else, such as a feeling, saying, advice, taste or plan."""
+remark: anything else, such as how one feels today, a saying, advice, taste or plan."""
 # Without it, a small model gives every line the same label.
 EXAMPLE_CLAIMS: dict[tuple[str, str], Label] = {
     ("Eats no pork.", "no pork for me, ta"): "diet",
     ("Stays strong.", "Always stay strong!"): "remark",
     ("Wants no emojis.", "drop the emojis"): "answers",
-    ("Finds painting calming.", "It's my therapy"): "remark",
     ("Takes insulin.", "I'm on insulin"): "health",
+    ("Feels queasy.", "ugh, bit queasy this morning"): "remark",
 }
 
 OWN_FIELDS = """\
