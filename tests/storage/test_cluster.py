@@ -11,7 +11,7 @@ from qdrant_client.http.exceptions import ResponseHandlingException
 from slowwave_worker.domain.owner import Owner
 from slowwave_worker.storage.qdrant import cluster
 from slowwave_worker.storage.qdrant.collection import Collection
-from slowwave_worker.storage.qdrant.nodes import TRUSTED_FOR_S, Nodes
+from slowwave_worker.storage.qdrant.nodes import CATCHING_UP_S, TRUSTED_FOR_S, Nodes
 from slowwave_worker.storage.qdrant.points import partition_name, without_vectors
 
 OWNERS = [Owner("default", f"user-{n}").key for n in range(900)]
@@ -41,7 +41,7 @@ def point_of(owner_key):
 
 def test_points_go_to_their_owners_shards_through_one_leader():
     client = mock.MagicMock(QdrantClient)
-    client.http.points_api.count_points.return_value.result.count = 0
+    client.scroll.side_effect = lambda _, __, limit, **___: ([None] * limit, None)
     Collection(client, "any", shards=3).put(map(point_of, OWNERS[:20]))
     calls = client.batch_update_points.call_args_list
     upserts = [call.args[1][0].upsert for call in calls]
@@ -118,6 +118,10 @@ def test_a_node_that_came_back_is_not_read_until_it_has_caught_up(seen_down, sta
     with pytest.raises(ResponseHandlingException):
         nodes.answering()
     nodes.states[1] = "up"
+    if state == "alone":
+        with pytest.raises(ResponseHandlingException):
+            nodes.answering()
+        nodes.now += CATCHING_UP_S
     assert nodes.answering() == 1
 
 

@@ -1,5 +1,6 @@
 """Writes to a shard's two replicas. They are real; what the cluster does with them is scripted."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -8,15 +9,17 @@ from qdrant_client import models
 from qdrant_client.http.exceptions import ResponseHandlingException
 
 from slowwave_worker.domain.owner import Owner
-from slowwave_worker.errors import Unavailable
+from slowwave_worker.errors import Misconfigured, Unavailable
 from slowwave_worker.storage.qdrant import collection
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
 from slowwave_worker.storage.qdrant.points import partition_name, without_vectors
 
-PARTITION = partition_name(Owner("default", "ada").key, "distilled")
+OWNER = Owner("default", "ada").key
+PARTITION = partition_name(OWNER, "distilled")
 ID, BOTH = str(uuid4()), {1, 2}
+OTHERS = sorted(str(uuid4()) for _ in range(4))
 NO_ANSWER = ResponseHandlingException(TimeoutError())
 
 
@@ -24,16 +27,23 @@ class Cluster:
     """Each send takes a step: which peers get it, then which are active, then any error."""
 
     def __init__(self, edge):
-        self.replicas = {peer: Collection(edge, f"peer-{peer}") for peer in BOTH}
-        for replica in self.replicas.values():
-            replica.create(1, indexes={})
-        self._edge, self.active, self.steps, self.sent = edge, BOTH, [], 0
+        self._edge, self.replicas, self.steps, self.sent = edge, {}, [], 0
+        self.active, self.nearest, self.has_caught_up = BOTH, 1, False
         self.http = SimpleNamespace(points_api=self)
         self.collection = Collection(self, "any", shards=1)
+        for peer in BOTH:
+            self.add(peer)
 
-    def fences(self):
-        found = (replica.retrieve([ID], True) for replica in self.replicas.values())
+    def add(self, peer):
+        self.replicas[peer] = Collection(self._edge, f"peer-{peer}")
+        self.replicas[peer].create(1, indexes={})
+
+    def fences(self, id=ID):
+        found = (replica.retrieve([id], True) for replica in self.replicas.values())
         return [points[0].payload["fence"] if points else None for points in found]
+
+    def update_collection_aliases(self, operations, timeout):
+        self.has_caught_up = True
 
     def batch_update_points(self, name, operations, ordering):
         assert ordering == "medium"
@@ -49,22 +59,28 @@ class Cluster:
             state = "Active" if peer in self.active else "Dead"
             return models.RemoteShardInfo(shard_id=7, shard_key=0, peer_id=peer, state=state)
 
-        return SimpleNamespace(peer_id=3, local_shards=[], remote_shards=[*map(replica, BOTH)])
+        remote = [*map(replica, self.replicas)]
+        return SimpleNamespace(peer_id=9, local_shards=[], remote_shards=remote)
 
-    def _read(self, chosen):
-        if self.active != BOTH:
+    def _read(self, chosen, consistency):
+        wanted = len(self.replicas) if consistency in ("all", "majority") else consistency or 1
+        if len(self.active) < wanted:
             raise NO_ANSWER
-        return [[(p.id, p.payload) for p in r.scroll(chosen, True)] for r in self.replicas.values()]
+        asked = sorted(self.active, key=lambda peer: peer != self.nearest)[:wanted]
+        return [[*self.replicas[peer].scroll(chosen, True)] for peer in asked]
 
     def count_points(self, name, consistency, count_request):
-        resolve = {"all": min, "majority": max}[consistency]
-        count = resolve(map(len, self._read(count_request.filter)))
+        counts = sorted(map(len, self._read(count_request.filter, consistency)))
+        count = counts[len(counts) // 2 if consistency == "majority" else 0]
         return SimpleNamespace(result=models.CountResult(count=count))
 
-    def scroll(self, name, chosen, limit, consistency, shard_key_selector):
-        assert (consistency, shard_key_selector) == ("all", 0)
-        first, second = self._read(chosen)
-        return [point for point in first[:limit] if point in second[:limit]], None
+    def scroll(self, name, chosen, limit, consistency=None, **_):
+        pages = [page[:limit] for page in self._read(chosen, consistency)]
+        each = [[(point.id, point.payload) for point in page] for page in pages]
+        return [p for p in pages[0] if all((p.id, p.payload) in page for page in each)], None
+
+    def retrieve(self, name, ids, *_, consistency=None, **__):
+        return self.scroll(name, all_of(having_ids(ids)), len(ids), consistency)[0]
 
 
 @pytest.fixture
@@ -80,8 +96,8 @@ def unless_overtaken(fence):
     return models.Filter(must_not=[between("fence", low=fence + 1)])
 
 
-def put(store, fence):
-    point = without_vectors(ID, {"partition": PARTITION, "fence": fence})
+def put(store, fence, id=ID):
+    point = without_vectors(id, {"partition": PARTITION, "fence": fence})
     store.put([point], unless_overtaken(fence))
 
 
@@ -131,10 +147,68 @@ def test_a_write_that_both_replicas_refuse_is_not_sent_again(cluster, write):
     assert (cluster.sent, cluster.fences()) == (2, [9, 9])
 
 
-def test_a_change_does_not_wait_for_a_point_that_one_replica_never_had(cluster):
-    put(cluster.replicas[1], 1)
-    change(cluster.collection, 2)
-    assert (cluster.sent, cluster.fences()) == (1, [2, None])
+def test_a_write_that_neither_replica_has_kept_is_sent_again(cluster):
+    cluster.steps = [(set(), BOTH)]
+    put(cluster.collection, 1)
+    assert cluster.fences() == [1, 1]
+
+
+def test_a_write_is_read_back_while_a_third_replica_is_being_made(cluster):
+    cluster.add(3)
+    cluster.steps = [({1}, BOTH)]
+    put(cluster.collection, 1)
+    assert cluster.fences() == [1, 1, None]
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_change_does_not_wait_for_points_that_one_replica_never_had(cluster, count):
+    for place, id in enumerate(OTHERS):
+        put(cluster.collection if place > 1 else cluster.replicas[1], 1, id)
+    cluster.sent = 0
+    cluster.collection.update({id: {"fence": 2} for id in OTHERS[:count]}, unless_overtaken(2))
+    assert (cluster.sent, cluster.fences(OTHERS[0])) == (1, [2, None])
+
+
+@pytest.mark.parametrize(("nearest", "left"), [(1, [1, 2, 1, None]), (2, [1, 1, None, 1])])
+def test_levelling_leaves_both_replicas_as_one_of_them_was(cluster, nearest, left):
+    for id, fences in zip(OTHERS, [(1, 1), (2, 1), (1, None), (None, 1)], strict=True):
+        for replica, fence in zip(cluster.replicas.values(), fences, strict=True):
+            if fence:
+                put(replica, fence, id)
+    cluster.nearest = nearest
+    cluster.collection.level(all_of(), unless_overtaken(3))
+    assert cluster.has_caught_up
+    assert [cluster.fences(id) for id in OTHERS] == [[fence, fence] for fence in left]
+
+
+def test_levelling_spares_what_a_later_writer_has_begun(cluster):
+    put(cluster.replicas[2], 9)
+    cluster.collection.level(all_of(), unless_overtaken(3))
+    assert cluster.fences() == [None, 9]
+
+
+def test_a_replica_that_does_not_answer_is_told_of(cluster):
+    cluster.collection.require_every_replica()
+    cluster.active = {1}
+    with pytest.raises(Misconfigured, match="Start any node that is down"):
+        cluster.collection.require_every_replica()
+
+
+def test_a_writer_that_did_not_finish_has_the_next_begin_on_level_replicas(
+    cluster, stack, monkeypatch
+):
+    store = replace(stack.services.store)
+    store._collection = cluster.collection
+    monkeypatch.setattr(collection, "RESEND_FOR_S", -1)
+    cluster.steps = [({1}, BOTH, NO_ANSWER)]
+    with pytest.raises(Unavailable), store.writing(OWNER):
+        put(cluster.collection, 1)
+    assert cluster.fences() == [1, None]
+    with store.writing(OWNER):
+        assert cluster.fences() == [1, 1]
+    cluster.sent = 0
+    with store.writing(OWNER):
+        assert cluster.sent == 0
 
 
 @pytest.mark.parametrize("step", [({1}, BOTH), (set(), BOTH, NO_ANSWER)])

@@ -205,7 +205,10 @@ def _store(
     )  # fmt: skip
     migration = Migration(redis.database, alias, queues, settings)
     setup = Setup(redis.database, redis.leases, redis.users, alias, migration, encoder)
-    return Store(setup, redis.leases, redis.users, redis.erasures, redis.changes, encoder, settings)
+    return Store(
+        setup, redis.leases, redis.users, redis.erasures, redis.unfinished_writers, redis.changes,
+        encoder, settings,
+    )  # fmt: skip
 
 
 @contextmanager

@@ -64,14 +64,17 @@ def check_qdrant(settings: Settings) -> str:
             return version
         if not layout.shards:
             raise Misconfigured(f"the store was made before the cluster: {SPREAD_AGAIN}")
+        if peers == 2:
+            raise Misconfigured("a cluster of two stops when either node does: add a third")
+        alias.collection(layout).require_every_replica()
         replicas = min(
             translating_errors(cluster.fewest_active_replicas, client, name)
             for name in (settings.collection, alias.collection(layout).name)
         )
     if replicas < min(peers, cluster.REPLICAS):
         raise Misconfigured(
-            f"a shard has {replicas} of {cluster.REPLICAS} replicas active. Start any node that is "
-            f"down, and it catches up. If nodes were added or lost for good, {SPREAD_AGAIN}"
+            f"a shard has {replicas} of {cluster.REPLICAS} replicas active. Unless one is "
+            f"catching up, {SPREAD_AGAIN}"
         )
     return f"{version}, {peers} nodes, {layout.shards} shards, {replicas} replicas of each"
 

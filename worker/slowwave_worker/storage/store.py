@@ -1,7 +1,7 @@
 """The way to every owner's records."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +12,7 @@ from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.user_summary import UserSummary, summary_id
 from slowwave_worker.encoders.encoder import Encoder
-from slowwave_worker.errors import NO_SUCH_MEMORY, NotFound
+from slowwave_worker.errors import NO_SUCH_MEMORY, LeaseLost, NotFound, Unavailable
 from slowwave_worker.storage.qdrant import points
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.filters import all_of, between
@@ -23,6 +23,7 @@ from slowwave_worker.storage.redis.changes import ChangeFeed
 from slowwave_worker.storage.redis.erasures import Erasures
 from slowwave_worker.storage.redis.leases import Lease, Leases
 from slowwave_worker.storage.redis.users import UserIndex
+from slowwave_worker.storage.redis.writers import UnfinishedWriters
 from slowwave_worker.storage.setup import Setup, every_owner
 from slowwave_worker.storage.unit_of_work import UnitOfWork
 
@@ -37,6 +38,7 @@ class Store:
     leases: Leases
     users: UserIndex
     erasures: Erasures
+    unfinished: UnfinishedWriters
     feed: ChangeFeed
     encoder: Encoder
     policy: Policy
@@ -60,7 +62,22 @@ class Store:
         with self.leases.for_writing(owner_key) as lease:
             if job:
                 job.check()
-            yield UnitOfWork(stored, lease, self.encoder, self.users, self.feed, self.erasures)
+            with self._on_level_replicas(stored, lease):
+                yield UnitOfWork(stored, lease, self.encoder, self.users, self.feed, self.erasures)
+
+    @contextmanager
+    def _on_level_replicas(self, stored: Repository, lease: Lease) -> Iterator[None]:
+        """A retry that read the one replica with its first try would succeed without writing."""
+        if not self._collection.is_replicated:
+            yield
+            return
+        if self.unfinished.has(stored.owner_key):
+            stored.level(lease.fence)
+        else:
+            self.unfinished.add(lease, stored.owner_key)
+        yield
+        with suppress(Unavailable, LeaseLost):  # the next writer then levels for nothing
+            self.unfinished.remove(lease, stored.owner_key)
 
     def owner_keys_of(self, ids: Sequence[str]) -> dict[str, str]:
         """Whose each existing point is."""

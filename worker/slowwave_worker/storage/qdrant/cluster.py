@@ -34,6 +34,11 @@ def peers_of(client: QdrantClient) -> list[int]:
     return sorted(map(int, status.peers)) if isinstance(status, models.ClusterStatusOneOf1) else []
 
 
+def catch_up(client: QdrantClient) -> None:
+    """Wait until the node knows all that consensus does, by putting an empty change through it."""
+    client.update_collection_aliases([], timeout=CONSENSUS_TIMEOUT_S)
+
+
 def create_shards(client: QdrantClient, name: str, shards: int) -> None:
     """Those that the collection lacks."""
     peers = peers_of(client)

@@ -11,7 +11,7 @@ from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ApiException
 
 from slowwave_worker.batching import batched
-from slowwave_worker.errors import Busy, Rejected, Unavailable
+from slowwave_worker.errors import Busy, Misconfigured, Rejected, Unavailable
 from slowwave_worker.storage.qdrant import cluster
 from slowwave_worker.storage.qdrant.edge import EdgeClient
 from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
@@ -23,7 +23,13 @@ from slowwave_worker.storage.qdrant.points import (
     owner_key_of,
     with_payload,
 )
-from slowwave_worker.storage.qdrant.replication import Write, is_confirmed_once_sent
+from slowwave_worker.storage.qdrant.replication import (
+    Effect,
+    Write,
+    ask_every_replica,
+    is_confirmed_once_sent,
+    known_alike,
+)
 
 log = structlog.get_logger()
 
@@ -33,6 +39,10 @@ PAGE, LARGEST_ORDERED_PAGE = 500, 1000
 POINT_CHARS, REQUEST_CHARS = 16_000, 4_000_000
 RESEND_FOR_S, RESEND_EVERY_S = 60, 0.2
 NO_COLLECTION = "has no such collection (404): after `reindex` or `compact`, restart this process"
+A_REPLICA_IS_AWAY = (
+    "a replica in the Qdrant cluster is down, or catching up. Start any node that is down. "
+    "Remove one that is lost for good (`DELETE /cluster/peer/ID?force=true`)."
+)
 
 
 def translating_errors[**P, T](call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
@@ -70,7 +80,7 @@ class Collection:
         self._client = client
         self.name = name
         self._shards = shards
-        self._is_replicated = is_replicated or shards > 0
+        self.is_replicated = is_replicated or shards > 0
         asked = {cluster.shard_of(key, shards) for key in owner_keys if shards} or range(shards)
         self._shard_keys: Any = sorted(asked) or None
         self._routing: dict[str, Any] = {"shard_key_selector": self._shard_keys} if shards else {}
@@ -119,7 +129,7 @@ class Collection:
         """On a cluster, a write that is not confirmed may be on one replica of two. Qdrant never
         compares them, and a later try might read that one and write nothing. So it is resent."""
         client: Any = self._client
-        if not self._is_replicated:
+        if not self.is_replicated:
             translating_errors(client.batch_update_points, self.name, [write.operation])
             return
         give_up = time.monotonic() + RESEND_FOR_S
@@ -154,10 +164,9 @@ class Collection:
                     points=part, shard_key=shard, update_filter=only_if, update_mode=mode
                 )
                 operation = models.UpsertOperation.model_construct(upsert=listed)
-                touched = all_of(having_ids([point.id for point in part]))
-                self._write(
-                    Write(operation, [shard], touched, mode == models.UpdateMode.UPDATE_ONLY)
-                )
+                ids = list({point.id for point in part})
+                effect: Effect = "changes" if mode == models.UpdateMode.UPDATE_ONLY else "stores"
+                self._write(Write(operation, effect, [shard], all_of(having_ids(ids)), len(ids)))
 
     def update(self, fields_by_id: Mapping[str, Payload], only_if: models.Filter) -> None:
         """Set fields of points that exist, and keep their vectors."""
@@ -168,7 +177,7 @@ class Collection:
                     payload=fields, filter=chosen, shard_key=self._shard_keys
                 )
                 operation = models.SetPayloadOperation(set_payload=change)
-                self._write(Write(operation, self._shard_keys or [None], chosen, only_changes=True))
+                self._write(Write(operation, "changes", self._shard_keys or [None], chosen, 1))
             return
         # A server locks and syncs for each operation, so the points are written again in one.
         for ids in batched(fields_by_id, PAGE):
@@ -179,7 +188,27 @@ class Collection:
     def delete(self, chosen: models.Filter) -> None:
         selector = models.FilterSelector(filter=chosen, shard_key=self._shard_keys)
         operation = models.DeleteOperation(delete=selector)
-        self._write(Write(operation, self._shard_keys or [None], chosen))
+        self._write(Write(operation, "deletes", self._shard_keys or [None], chosen))
+
+    def level(self, chosen: models.Filter, only_if: models.Filter) -> None:
+        """Make these points the same in each replica. Where they differ, either may prevail."""
+        client: Any = self._client
+        translating_errors(cluster.catch_up, client)  # or a stale replica might prevail
+        kept = list[str]()
+        for ids in batched((str(point.id) for point in self.scroll(chosen, False)), PAGE):
+            alike = translating_errors(known_alike, client, self.name, self._shard_keys, ids)
+            found = self.retrieve([id for id in ids if id not in alike], True, vectors=True)
+            self.put((with_payload(point, point.payload) for point in found), only_if)
+            kept += [*alike, *(str(point.id) for point in found)]
+        self.delete(models.Filter(must=[chosen, only_if], must_not=[having_ids(kept)]))
+
+    def require_every_replica(self) -> None:
+        client: Any = self._client
+        try:
+            if self.is_replicated:
+                translating_errors(ask_every_replica, client, self.name)
+        except Unavailable:
+            raise Misconfigured(A_REPLICA_IS_AWAY) from None
 
     def sync(self) -> None:
         """Make the writes so far outlast a power cut. A server has, before it answers."""

@@ -12,6 +12,7 @@ Send = Callable[[Request], Response]
 
 # Too short for a node to die, be left out of a write, and answer again.
 TRUSTED_FOR_S = 1
+CATCHING_UP_S = 1  # a node hears of a leader a moment before it hears what it has missed
 CHECK_TIMEOUT = dict.fromkeys(("connect", "read", "write", "pool"), 2)
 NOT_READY = 503  # any other error is the request's to meet, and to report
 
@@ -21,6 +22,7 @@ class Node:
     url: URL
     answered_at: float = -math.inf
     failed_at: float = -math.inf
+    leaderless_at: float = -math.inf
 
 
 class Nodes:
@@ -68,7 +70,9 @@ class Nodes:
                 if self._is_cluster is None:
                     self._is_cluster = consensus is not None
                 if consensus and not consensus["leader"]:
-                    return False
+                    node.leaderless_at = self._clock()
+            if self._clock() - node.leaderless_at < CATCHING_UP_S:
+                return False
             return self._is_cluster is False or get("readyz").status_code != NOT_READY
         except ResponseHandlingException:
             return False

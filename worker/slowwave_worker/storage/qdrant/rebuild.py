@@ -47,6 +47,7 @@ class Rebuild:
         target = replace(target, generation=layout.generation + 1, draft=None, shards=shards)
         draft = f"{draft} in {shards} shards" if draft and shards else draft
         old, new = self.alias.collection(layout), self.alias.collection(target)
+        old.require_every_replica()
         self.alias.drop_the_one_before(layout)
         if draft is None or layout.draft != draft:
             new.drop()

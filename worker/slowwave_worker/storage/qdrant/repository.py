@@ -59,6 +59,10 @@ def _as_summaries(found: Iterable[Any]) -> list[UserSummary]:
     return [points.decode_summary(point.payload["summary"]) for point in found]
 
 
+def _unless_overtaken(fence: int) -> models.Filter:
+    return models.Filter(must_not=[between("fence", low=fence + 1)])
+
+
 class Repository:
     """`_mine` and `_payloads` are the only ways to a record, and both apply the scope."""
 
@@ -355,8 +359,7 @@ class Repository:
 
     def apply(self, changes: Changes, fence: int) -> None:
         """Write, except over points that the holder of a later lease has written."""
-        overtaken = between("fence", low=fence + 1)
-        unless_overtaken = models.Filter(must_not=[overtaken])
+        unless_overtaken = _unless_overtaken(fence)
 
         def payload(record: Stored) -> Payload:
             if record.owner.key != self.owner_key:
@@ -369,10 +372,14 @@ class Repository:
         self._collection.put(written, unless_overtaken)
         self._collection.update({r.id: payload(r) for r in changes.updated}, unless_overtaken)
         if changes.deleted:
-            chosen = [having_ids(changes.deleted), self._mine(EVERY)]
-            self._collection.delete(models.Filter(must=chosen, must_not=[overtaken]))
+            chosen = all_of(having_ids(changes.deleted), self._mine(EVERY), unless_overtaken)
+            self._collection.delete(chosen)
         tombstones = (points.without_vectors(t.id, payload(t)) for t in changes.tombstones)
         self._collection.put(tombstones, unless_overtaken)
+
+    def level(self, fence: int) -> None:
+        """Undo or complete a write that reached only one of a cluster's replicas."""
+        self._collection.level(all_of(self._mine(EVERY)), _unless_overtaken(fence))
 
     def erase(self, before: int | None = None) -> None:
         """Delete all of it, or all that was written under fences below this one."""

@@ -21,6 +21,7 @@ from slowwave_worker.storage.redis.parking import Parking
 from slowwave_worker.storage.redis.reconcile_queue import ReconcileQueue
 from slowwave_worker.storage.redis.sessions import Sessions
 from slowwave_worker.storage.redis.users import UserIndex
+from slowwave_worker.storage.redis.writers import UnfinishedWriters
 
 
 class RedisState:
@@ -41,6 +42,7 @@ class RedisState:
         self.parking = Parking(database)
         self.users = UserIndex(database)
         self.erasures = Erasures(database)
+        self.unfinished_writers = UnfinishedWriters(database)
         self.keyring = Keyring(database)
         self.extraction = ExtractionSettings(database)
         self.changes = ChangeFeed(database, settings.changes_kept)
