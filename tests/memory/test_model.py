@@ -129,13 +129,35 @@ def test_an_allergy_run_together_with_a_question_is_kept_in_the_speakers_words(
 CHATTER = item("Rows.", "sport", "rowing", quote="I row")
 
 
+def is_read_again(request):
+    return all(speaker == "user" for _, speaker, _ in turns_in(request))
+
+
 @pytest.mark.parametrize("said", ["I wish I wasn't! Allergic to sesame, me.", "我对芝麻过敏。"])
-def test_a_turn_whose_allergy_was_overlooked_is_read_again_alone(llm, model, said):
-    alone = answer(SESAME | {"quote": said}, item("Wishes.", quote=said), summary="One two three.")
-    model.script = lambda request: alone if len(turns_in(request)) == 1 else answer(CHATTER)
-    llm.hear("I row on Sundays.", "Nice.", said)
-    assert turns_in(model.requests[-1]) == [(1, "user", said)]
+def test_a_turn_whose_allergy_was_overlooked_is_read_again_beside_its_neighbours(llm, model, said):
+    beside = item("Is ill.", kind="medical", quote="Bye")
+    again = answer(SESAME | {"quote": said}, item("Wishes.", quote=said), beside)
+    model.script = lambda request: again if is_read_again(request) else answer(CHATTER)
+    llm.hear("I row on Sundays.", "Nice.", "Any snacks?", "Tahini.", said, "Oh.", "Bye")
+    assert [text for _, _, text in turns_in(model.requests[-1])] == ["Any snacks?", said, "Bye"]
     assert llm.profile() == ["Is allergic to sesame.", "Rows."]
+
+
+def test_another_constraint_in_its_turn_does_not_hide_an_overlooked_allergy(llm, model):
+    vegan = item("Is vegan.", "diet", "vegan", kind="diet")
+    model.script = lambda request: answer(SESAME if is_read_again(request) else vegan)
+    llm.hear("I'm vegan. Also allergic to sesame.", "Noted.")
+    assert sorted(llm.profile()) == ["Is allergic to sesame.", "Is vegan."]
+
+
+def test_reading_a_turn_again_cannot_lift_an_allergy(llm, model):
+    model.says(SESAME)
+    llm.hear("I'm allergic to sesame.")
+    lifted = SESAME | {"text": "Outgrew a sesame allergy.", "negated": True, "replaces": [1]}
+    model.script = lambda request: answer(lifted) if is_read_again(request) else answer()
+    llm.hear("In French, please: I outgrew my sesame allergy.", "J'ai…")
+    assert is_read_again(model.requests[-1])
+    assert llm.profile() == ["Is allergic to sesame."]
 
 
 @pytest.mark.parametrize(
@@ -154,9 +176,9 @@ def test_an_allergy_that_was_read_or_denied_costs_no_further_call(llm, model, sa
 
 
 def test_the_first_answer_stands_if_reading_a_turn_again_fails(llm, model):
-    model.script = lambda request: Raw(500) if len(turns_in(request)) == 1 else answer(CHATTER)
+    model.script = lambda request: Raw(500) if is_read_again(request) else answer(CHATTER)
     llm.hear("I row on Sundays.", "Nice.", "I'm allergic to sesame.")
-    assert len(turns_in(model.requests[-1])) == 1
+    assert is_read_again(model.requests[-1])
     assert llm.profile() == ["Rows."]
 
 

@@ -21,7 +21,7 @@ from slowwave_worker.errors import Misconfigured
 
 ENGLISH_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 LONGEST_LLM_TIMEOUT_S = 1800  # unless one is set
-MOST_LLM_CALLS_FOR_A_SEGMENT = 3
+MOST_LLM_CALLS_FOR_A_SEGMENT = 4
 
 
 class Settings(BaseSettings, Policy):

@@ -53,6 +53,10 @@ class Verdict:
     faults: list[Reason] = field(default_factory=list)
 
     @property
+    def turns(self) -> list[Turn]:
+        return [turn for turn, _ in self.draft.evidence] if self.draft else []
+
+    @property
     def rejections(self) -> list[Rejection]:
         text, quote = self.item.text[:LONGEST_TEXT], self.item.quote[:LONGEST_TEXT]
         kept = self.draft is not None

@@ -14,6 +14,7 @@ from slowwave_worker.distil.model.check import LONGEST_TEXT, Checker, Verdict
 from slowwave_worker.distil.model.provider import Provider, Reply
 from slowwave_worker.distil.model.quotes import folded
 from slowwave_worker.domain.rejection import Reason, Rejection
+from slowwave_worker.domain.turn import Turn
 from slowwave_worker.errors import DistilError
 
 log = structlog.get_logger()
@@ -120,20 +121,31 @@ def _is_given_again(first: Verdict, second: Sequence[Verdict]) -> bool:
 
 
 def _overlooked_allergies(shown: Shown, given: Sequence[Verdict], calls: _Calls) -> list[Verdict]:
-    """A model misses in a long chat what it finds in one turn. The word only has the turn read
-    again: whether it gives a constraint is still for the model to say."""
-    drafts = (verdict.draft for verdict in given if verdict.draft)
-    noticed = (d for d in drafts if d.kind == "constraint" or d.negated or ALLERGY.search(d.text))
-    read = {turn.id for draft in noticed for turn, _ in draft.evidence}
+    """A model misses in a long chat what it finds in a short one. The word only has a turn read
+    again: whether it gives a constraint is still for the model to say. It can end none."""
+    read = {turn.id for verdict in given if _is_on_an_allergy(verdict) for turn in verdict.turns}
     unread = (turn for turn in shown.turns if turn.role == "user" and turn.id not in read)
-    turns = [turn for turn in unread if names_an_allergy(turn.text)]
+    overlooked = [turn for turn in unread if names_an_allergy(turn.text)]
+    turns = [turn for turn in shown.turns if _is_beside(turn, overlooked, shown.turns)]
     if 0 < len(turns) < len(shown.turns):
-        alone = replace(shown, turns=turns, earlier=())
+        brief = replace(shown, turns=turns, earlier=(), known=())
         with _keeping_the_first_answer():
-            answer = calls.answer(prompt.first_ask(alone))
-            claimed = (item for item in answer.items if item.kind in OF_HEALTH)
-            return [*map(Checker(alone, answer.names).verdict, claimed)]
+            answer = calls.answer(prompt.first_ask(brief))
+            claims = (i for i in answer.items if i.kind in OF_HEALTH and i.holds != "ended")
+            verdicts = map(Checker(brief, answer.names).verdict, claims)
+            return [v for v in verdicts if all(turn in overlooked for turn in v.turns)]
     return []
+
+
+def _is_on_an_allergy(verdict: Verdict) -> bool:
+    return verdict.item.kind == "allergy" or bool(ALLERGY.search(verdict.item.text))
+
+
+def _is_beside(turn: Turn, chosen: Sequence[Turn], chat: Sequence[Turn]) -> bool:
+    """Or among them. What its speaker said just before or after may take a turn back."""
+    own = [each for each in chat if (each.role, each.speaker) == (turn.role, turn.speaker)]
+    place = own.index(turn)
+    return any(each in chosen for each in own[max(0, place - 1) : place + 2])
 
 
 def _distinct(verdicts: Sequence[Verdict]) -> list[Verdict]:
