@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from types import SimpleNamespace
+from unittest import mock
 from uuid import uuid4
 
 import pytest
@@ -9,11 +10,11 @@ from qdrant_client import models
 from qdrant_client.http.exceptions import ResponseHandlingException
 
 from slowwave_worker.domain.owner import Owner
-from slowwave_worker.errors import Misconfigured, Unavailable
+from slowwave_worker.errors import LeaseLost, Misconfigured, NotFound, Unavailable
 from slowwave_worker.storage.qdrant import collection
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.edge import EdgeClient
-from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
+from slowwave_worker.storage.qdrant.filters import all_of, having_ids, unless_overtaken
 from slowwave_worker.storage.qdrant.points import partition_name, without_vectors
 
 OWNER = Owner("default", "ada").key
@@ -92,10 +93,6 @@ def cluster(tmp_path, monkeypatch):
     edge.close()
 
 
-def unless_overtaken(fence):
-    return models.Filter(must_not=[between("fence", low=fence + 1)])
-
-
 def put(store, fence, id=ID):
     point = without_vectors(id, {"partition": PARTITION, "fence": fence})
     store.put([point], unless_overtaken(fence))
@@ -169,22 +166,29 @@ def test_a_change_does_not_wait_for_points_that_one_replica_never_had(cluster, c
     assert (cluster.sent, cluster.fences(OTHERS[0])) == (1, [2, None])
 
 
-@pytest.mark.parametrize(("nearest", "left"), [(1, [1, 2, 1, None]), (2, [1, 1, None, 1])])
+@pytest.mark.parametrize(("nearest", "left"), [(1, [1, 3, 3, None]), (2, [1, 3, None, 3])])
 def test_levelling_leaves_both_replicas_as_one_of_them_was(cluster, nearest, left):
     for id, fences in zip(OTHERS, [(1, 1), (2, 1), (1, None), (None, 1)], strict=True):
         for replica, fence in zip(cluster.replicas.values(), fences, strict=True):
             if fence:
                 put(replica, fence, id)
     cluster.nearest = nearest
-    cluster.collection.level(all_of(), unless_overtaken(3))
+    cluster.collection.level(all_of(), 3, check=lambda: None)
     assert cluster.has_caught_up
     assert [cluster.fences(id) for id in OTHERS] == [[fence, fence] for fence in left]
 
 
 def test_levelling_spares_what_a_later_writer_has_begun(cluster):
     put(cluster.replicas[2], 9)
-    cluster.collection.level(all_of(), unless_overtaken(3))
+    cluster.collection.level(all_of(), 3, check=lambda: None)
     assert cluster.fences() == [None, 9]
+
+
+def test_levelling_writes_nothing_once_its_lease_is_lost(cluster):
+    put(cluster.replicas[1], 1)
+    with pytest.raises(LeaseLost):
+        cluster.collection.level(all_of(), 3, check=mock.Mock(side_effect=LeaseLost))
+    assert cluster.sent == 0
 
 
 def test_a_replica_that_does_not_answer_is_told_of(cluster):
@@ -204,9 +208,11 @@ def test_a_writer_that_did_not_finish_has_the_next_begin_on_level_replicas(
     with pytest.raises(Unavailable), store.writing(OWNER):
         put(cluster.collection, 1)
     assert cluster.fences() == [1, None]
-    with store.writing(OWNER):
-        assert cluster.fences() == [1, 1]
+    with store.writing(OWNER) as work:
+        assert cluster.fences() == [work.lease.fence] * 2
     cluster.sent = 0
+    with pytest.raises(NotFound), store.writing(OWNER) as work:
+        work.require(OTHERS[0])
     with store.writing(OWNER):
         assert cluster.sent == 0
 

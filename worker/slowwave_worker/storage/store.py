@@ -1,7 +1,7 @@
 """The way to every owner's records."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -12,7 +12,7 @@ from slowwave_worker.domain.policy import Policy
 from slowwave_worker.domain.scope import Scope
 from slowwave_worker.domain.user_summary import UserSummary, summary_id
 from slowwave_worker.encoders.encoder import Encoder
-from slowwave_worker.errors import NO_SUCH_MEMORY, LeaseLost, NotFound, Unavailable
+from slowwave_worker.errors import NO_SUCH_MEMORY, Invalid, NotFound
 from slowwave_worker.storage.qdrant import points
 from slowwave_worker.storage.qdrant.collection import Collection
 from slowwave_worker.storage.qdrant.filters import all_of, between
@@ -72,12 +72,17 @@ class Store:
             yield
             return
         if self.unfinished.has(stored.owner_key):
-            stored.level(lease.fence)
+            if erased_at := self.erasures.fence_of(stored.owner_key):
+                stored.erase(before=erased_at)  # a late write must not be given a new fence
+            stored.level(lease.fence, lease.check)
         else:
             self.unfinished.add(lease, stored.owner_key)
-        yield
-        with suppress(Unavailable, LeaseLost):  # the next writer then levels for nothing
+        try:
+            yield
+        except NotFound, Invalid:  # the request was refused, and no write failed
             self.unfinished.remove(lease, stored.owner_key)
+            raise
+        self.unfinished.remove(lease, stored.owner_key)
 
     def owner_keys_of(self, ids: Sequence[str]) -> dict[str, str]:
         """Whose each existing point is."""

@@ -14,7 +14,7 @@ from slowwave_worker.batching import batched
 from slowwave_worker.errors import Busy, Misconfigured, Rejected, Unavailable
 from slowwave_worker.storage.qdrant import cluster
 from slowwave_worker.storage.qdrant.edge import EdgeClient
-from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
+from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids, unless_overtaken
 from slowwave_worker.storage.qdrant.points import (
     DENSE,
     INDEXES,
@@ -190,16 +190,22 @@ class Collection:
         operation = models.DeleteOperation(delete=selector)
         self._write(Write(operation, "deletes", self._shard_keys or [None], chosen))
 
-    def level(self, chosen: models.Filter, only_if: models.Filter) -> None:
-        """Make these points the same in each replica. Where they differ, either may prevail."""
+    def level(self, chosen: models.Filter, fence: int, check: Callable[[], object]) -> None:
+        """Make these points the same in each replica. Where they differ, either may prevail.
+
+        `check` comes before each write, and raises if the fence is no longer the latest.
+        """
         client: Any = self._client
         translating_errors(cluster.catch_up, client)  # or a stale replica might prevail
-        kept = list[str]()
-        for ids in batched((str(point.id) for point in self.scroll(chosen, False)), PAGE):
+        kept, only_if = list[str](), unless_overtaken(fence)
+        for found in batched(self.scroll(chosen, True, with_vectors=True), PAGE):
+            ids = [str(point.id) for point in found]
             alike = translating_errors(known_alike, client, self.name, self._shard_keys, ids)
-            found = self.retrieve([id for id in ids if id not in alike], True, vectors=True)
-            self.put((with_payload(point, point.payload) for point in found), only_if)
-            kept += [*alike, *(str(point.id) for point in found)]
+            unlike = (point for point in found if str(point.id) not in alike)
+            check()
+            self.put((with_payload(p, p.payload | {"fence": fence}) for p in unlike), only_if)
+            kept += ids
+        check()
         self.delete(models.Filter(must=[chosen, only_if], must_not=[having_ids(kept)]))
 
     def require_every_replica(self) -> None:
@@ -247,11 +253,11 @@ class Collection:
         page = translating_errors(scroll, self.name, chosen, limit, with_payload=fields, **options)
         return page[0], page[1]
 
-    def scroll(self, chosen: models.Filter | None, fields: Any) -> Iterator[Any]:
-        points, offset = self._page(chosen, PAGE, fields)
+    def scroll(self, chosen: models.Filter | None, fields: Any, **options: Any) -> Iterator[Any]:
+        points, offset = self._page(chosen, PAGE, fields, **options)
         yield from points
         while offset is not None:
-            points, offset = self._page(chosen, PAGE, fields, offset=offset)
+            points, offset = self._page(chosen, PAGE, fields, offset=offset, **options)
             yield from points
 
     def first_in_order(self, chosen: models.Filter, limit: int, fields: Any) -> list[Any]:

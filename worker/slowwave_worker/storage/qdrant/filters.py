@@ -21,3 +21,8 @@ def having_ids(ids: Sequence[Any]) -> Any:
 
 def all_of(*conditions: Any) -> models.Filter:
     return models.Filter(must=list(conditions))
+
+
+def unless_overtaken(fence: int) -> models.Filter:
+    """Not what the holder of a later lease has written."""
+    return models.Filter(must_not=[between("fence", low=fence + 1)])

@@ -1,7 +1,7 @@
 """One scope's records in Qdrant. Every read and write of a record goes through here."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from collections.abc import Collection as Items
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, groupby, islice
@@ -23,7 +23,7 @@ from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.encoders.encoder import Passage, QueryVectors
 from slowwave_worker.storage.qdrant import labels, points, queries
 from slowwave_worker.storage.qdrant.collection import Collection
-from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids
+from slowwave_worker.storage.qdrant.filters import all_of, between, having_ids, unless_overtaken
 from slowwave_worker.storage.qdrant.labels import Label
 from slowwave_worker.storage.qdrant.points import Payload
 from slowwave_worker.storage.qdrant.scoping import Scoping
@@ -57,10 +57,6 @@ class Changes:
 
 def _as_summaries(found: Iterable[Any]) -> list[UserSummary]:
     return [points.decode_summary(point.payload["summary"]) for point in found]
-
-
-def _unless_overtaken(fence: int) -> models.Filter:
-    return models.Filter(must_not=[between("fence", low=fence + 1)])
 
 
 class Repository:
@@ -359,7 +355,7 @@ class Repository:
 
     def apply(self, changes: Changes, fence: int) -> None:
         """Write, except over points that the holder of a later lease has written."""
-        unless_overtaken = _unless_overtaken(fence)
+        only_if = unless_overtaken(fence)
 
         def payload(record: Stored) -> Payload:
             if record.owner.key != self.owner_key:
@@ -369,17 +365,17 @@ class Repository:
         written = [points.summary_point(changes.summary, fence)] if changes.summary else []
         for record, passages in changes.written:
             written += points.points(record, passages, payload(record))
-        self._collection.put(written, unless_overtaken)
-        self._collection.update({r.id: payload(r) for r in changes.updated}, unless_overtaken)
+        self._collection.put(written, only_if)
+        self._collection.update({r.id: payload(r) for r in changes.updated}, only_if)
         if changes.deleted:
-            chosen = all_of(having_ids(changes.deleted), self._mine(EVERY), unless_overtaken)
+            chosen = all_of(having_ids(changes.deleted), self._mine(EVERY), only_if)
             self._collection.delete(chosen)
         tombstones = (points.without_vectors(t.id, payload(t)) for t in changes.tombstones)
-        self._collection.put(tombstones, unless_overtaken)
+        self._collection.put(tombstones, only_if)
 
-    def level(self, fence: int) -> None:
+    def level(self, fence: int, check: Callable[[], object]) -> None:
         """Undo or complete a write that reached only one of a cluster's replicas."""
-        self._collection.level(all_of(self._mine(EVERY)), _unless_overtaken(fence))
+        self._collection.level(all_of(self._mine(EVERY)), fence, check)
 
     def erase(self, before: int | None = None) -> None:
         """Delete all of it, or all that was written under fences below this one."""

@@ -1,5 +1,8 @@
 """Whose last writer has not finished. On a cluster, its last write may be on one replica only."""
 
+from contextlib import suppress
+
+from slowwave_worker.errors import LeaseLost, Unavailable
 from slowwave_worker.storage.redis.database import Database
 from slowwave_worker.storage.redis.leases import Lease
 
@@ -18,5 +21,6 @@ class UnfinishedWriters:
             transaction.add("SADD", KEY, owner_key)
 
     def remove(self, lease: Lease, owner_key: str) -> None:
-        with lease.transaction() as transaction:
+        """If this fails, the next writer only levels for nothing."""
+        with suppress(Unavailable, LeaseLost), lease.transaction() as transaction:
             transaction.add("SREM", KEY, owner_key)
