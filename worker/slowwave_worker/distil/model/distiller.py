@@ -126,7 +126,8 @@ def _overlooked_allergies(shown: Shown, given: Sequence[Verdict], calls: _Calls)
     read = {turn.id for verdict in given if _is_on_an_allergy(verdict) for turn in verdict.turns}
     unread = (turn for turn in shown.turns if turn.role == "user" and turn.id not in read)
     overlooked = [turn for turn in unread if names_an_allergy(turn.text)]
-    turns = [turn for turn in shown.turns if _is_beside(turn, overlooked, shown.turns)]
+    around = {near.id for turn in overlooked for near in _with_neighbours(turn, shown.turns)}
+    turns = [turn for turn in shown.turns if turn.id in around]
     if 0 < len(turns) < len(shown.turns):
         brief = replace(shown, turns=turns, earlier=(), known=())
         with _keeping_the_first_answer():
@@ -141,11 +142,11 @@ def _is_on_an_allergy(verdict: Verdict) -> bool:
     return verdict.item.kind == "allergy" or bool(ALLERGY.search(verdict.item.text))
 
 
-def _is_beside(turn: Turn, chosen: Sequence[Turn], chat: Sequence[Turn]) -> bool:
-    """Or among them. What its speaker said just before or after may take a turn back."""
+def _with_neighbours(turn: Turn, chat: Sequence[Turn]) -> list[Turn]:
+    """What its speaker said just before or after may take it back."""
     own = [each for each in chat if (each.role, each.speaker) == (turn.role, turn.speaker)]
     place = own.index(turn)
-    return any(each in chosen for each in own[max(0, place - 1) : place + 2])
+    return own[max(0, place - 1) : place + 2]
 
 
 def _distinct(verdicts: Sequence[Verdict]) -> list[Verdict]:

@@ -57,9 +57,10 @@ def _is_on_each(
     alike, _ = client.scroll(
         name, write.touched, write.points, consistency=active, shard_key_selector=key
     )
-    if write.effect == "stores" or len(alike) == write.points:
-        return len(alike) == write.points
-    return len(alike) == _count(client, name, key, write.touched, active)
+    if len(alike) == write.points:
+        return True
+    may_lack_some = write.effect == "changes"
+    return may_lack_some and len(alike) == _count(client, name, key, write.touched, active)
 
 
 def _count(client: QdrantClient, name: str, key: Any, chosen: Any, consistency: Any) -> int:
