@@ -41,11 +41,14 @@ def test_the_model_is_shown_the_name_every_constraint_and_what_a_turn_may_end(ll
 
 
 def test_a_rejected_constraint_is_asked_for_once_more_with_the_reason(llm, model):
-    model.script = lambda request: answer(SESAME if is_second_ask(request) else MISQUOTED)
+    first = answer(item("Has a throat."), MISQUOTED)
+    model.script = lambda request: answer(SESAME) if is_second_ask(request) else first
     llm.hear("sesame makes my throat close")
     assert llm.only("constraint").text == SESAME["text"]
     _, second = model.requests
-    assert "its quote is not in the chat" in second["messages"][-1]["content"]
+    *_, shown_again, reasons = (message["content"] for message in second["messages"])
+    assert [each["quote"] for each in json.loads(shown_again)["memories"]] == [MISQUOTED["quote"]]
+    assert "its quote is not in the chat" in reasons
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,39 @@ def test_an_allergy_that_is_called_a_fact_is_still_a_constraint(llm, model):
     model.says(item("我对花生过敏", "allergy", "花生", kind="fact"))
     llm.hear("我对花生过敏")
     assert llm.only("constraint").text == "我对花生过敏"
+
+
+@pytest.mark.parametrize(
+    ("text", "sort", "kind"),
+    [("Is lactose intolerant.", "diet", "constraint"), ("Studies allergies.", "other", "fact")],
+)
+def test_the_model_is_asked_whether_a_fact_on_an_allergy_is_a_constraint(
+    llm, model, text, sort, kind
+):
+    model.says(item(text, "about", "them"))
+    model.label = lambda _: {"lasts": "longer", "sort": sort}
+    llm.hear(text)
+    assert llm.only(kind).text == text
+
+
+def test_a_translated_constraint_stands_beside_the_speakers_words_until_corrected(llm, model):
+    said = "我对芒果过敏"
+    model.says(item("Is allergic to bananas.", kind="allergy", quote=said), SESAME)
+    llm.hear(f"{said}。I'm allergic to sesame.")
+    standing = llm.recall("hi").standing
+    assert f'"Is allergic to bananas." (said as: "{said}")' in standing
+    assert standing.count("said as") == 1
+    [mistaken] = (m for m in llm.client.profile(llm.id).memories if "bananas" in m.text)
+    llm.client.change(mistaken.id, text="Is allergic to mangoes.")
+    assert "said as" not in llm.recall("hi").standing
+
+
+def test_a_rut_does_not_hide_that_everything_was_called_single(llm, model):
+    said = ["I hike.", "I paint.", "Bye now!"]
+    hikes, paints, rut = (item(text, "hobby", text, single=True) for text in said)
+    model.says(hikes, paints, *[rut] * 4)
+    llm.hear(" ".join(said))
+    assert {"I hike.", "I paint."} <= set(llm.profile())
 
 
 def test_a_model_that_calls_everything_single_retires_nothing_by_that(llm, model):
@@ -114,6 +150,12 @@ def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model)
             "marisco",
             "Is allergic to shellfish. Asks what to order.",
             ["Soy alérgica al marisco"],
+        ),
+        (
+            "好累。我对芒果过敏，吃什么？",
+            "mango",
+            "Tired. Mango allergy, any ideas?",
+            ["好累。我对芒果过敏"],
         ),
         ("Doctor, am I allergic to mango?", "mango", "Is it a mango allergy?", []),
     ],
@@ -189,12 +231,35 @@ def test_the_first_answer_stands_if_the_second_ask_fails(llm, model):
     assert (llm.profile(), len(model.requests)) == (["Plays the oboe."], 2)
 
 
-def test_a_remark_does_not_become_a_constraint(llm, model):
-    said = ["Keep answers short.", "Always follow your dreams."]
+@pytest.mark.parametrize(
+    ("remark", "label"),
+    [
+        ("Always follow your dreams.", {"lasts": "longer", "sort": "motto"}),
+        ("I have a headache.", {"lasts": "today", "sort": "health"}),
+    ],
+)
+def test_a_remark_does_not_become_a_constraint(llm, model, remark, label):
+    said = ["Keep answers short.", remark]
     model.says(*(item(text, kind="instruction") for text in said))
-    model.label = lambda line: "remark" if "dreams" in line else "answers"
+    model.label = lambda line: label if remark in line else {"lasts": "longer", "sort": "answers"}
     llm.hear(" ".join(said))
     assert [llm.only("constraint").text, llm.only("fact").text] == said
+
+
+@pytest.mark.parametrize("label", [{}, {"lasts": None, "sort": "safety"}, {"line": "all"}])
+def test_a_constraint_stays_one_if_its_label_cannot_be_read(llm, model, label):
+    model.says(item("Takes warfarin.", kind="medical"))
+    model.label = lambda _: label
+    llm.hear("I take warfarin.")
+    assert (llm.only("constraint").text, len(model.questions)) == ("Takes warfarin.", 1)
+
+
+@pytest.mark.parametrize("kind", ["mood", "question", "remark"])
+def test_what_the_model_itself_calls_passing_is_not_stored(llm, model, kind):
+    model.says(item("Is tired.", kind=kind))
+    llm.hear("so tired")
+    assert llm.profile() == []
+    assert [each.reason for each in llm.client.rejections(llm.id).rejections] == ["a_remark"]
 
 
 def test_a_reply_that_is_cut_short_keeps_its_whole_items(llm, model):

@@ -9,8 +9,8 @@ from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from slowwave_worker.distil.model import compare
-from slowwave_worker.distil.model.prompt import CONSTRAINT_QUESTION, SECOND_ASK
+from slowwave_worker.distil.model import compare, screening
+from slowwave_worker.distil.model.prompt import SECOND_ASK
 from slowwave_worker.language.text import sentences, terms
 
 TURN = re.compile(r'^(\d+) ([^":\n]+): (".*")$', re.MULTILINE)
@@ -157,7 +157,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.requests = []
         self.embed = embeddings
         self.questions = []  # whether constraints are such; `label` answers for each line
-        self.label = lambda line: "rule"
+        self.label = lambda line: {"lasts": "longer", "sort": "rule"}
         self.script = lambda request: answer()
         self.comparisons = []  # reconciling's requests, which `compare` answers
         self.compare = lambda request: verdicts(request, lambda *_: "both")
@@ -188,10 +188,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.comparisons.append(request)
             reply = self.server.compare(request)
             return reply if isinstance(reply, Raw) else completion(reply)
-        if instructions == CONSTRAINT_QUESTION:
+        if instructions == screening.INSTRUCTIONS:
             self.server.questions.append(request)
             lines = enumerate(request["messages"][-1]["content"].splitlines(), 1)
-            return completion(json.dumps({n: self.server.label(line) for n, line in lines}))
+            labels = [{"line": n, **self.server.label(line)} for n, line in lines]
+            return completion(json.dumps({"labels": labels}))
         self.server.requests.append(request)
         reply = self.server.script(request)
         if isinstance(reply, Raw):

@@ -14,6 +14,7 @@ from slowwave_worker.domain.turn import Turn
 from slowwave_worker.encoders.embedders import Floats
 from slowwave_worker.language.cues import HEALTH_OR_SAFETY
 from slowwave_worker.language.quoting import quoted
+from slowwave_worker.language.text import terms
 from slowwave_worker.language.tokens import count_tokens
 from slowwave_worker.recall.classifiers import Classifier
 from slowwave_worker.recall.later import said_later
@@ -23,7 +24,7 @@ from slowwave_worker.storage.search import StoredPassage, vectors_of
 SEPARATOR = "\n"  # between `standing` and `recalled`, in `context`
 FRAME_TOKENS = count_tokens(STANDING_OPENING + CLOSING + SEPARATOR)
 IDENTITY_TOKENS, STYLE_TOKENS = 300, 200
-NAME_CHARS = 40
+NAME_CHARS, QUOTE_CHARS = 40, 200
 
 CANDIDATES = 16  # for each of the two, which is more than its tokens can hold
 LEAST_SCORE = 0.5
@@ -143,4 +144,13 @@ def _line(record: Record, user_id: str) -> str:
         label.append(f"{relation} {quoted(record.speaker[:NAME_CHARS])}")
     if isinstance(record, Statement) and record.ends:
         label.append(f"until {record.ends.date()}")
-    return f"- [{', '.join(label)}] {quoted(record.text)}{said_later(record)}\n"
+    return f"- [{', '.join(label)}] {quoted(record.text)}{_as_said(record)}{said_later(record)}\n"
+
+
+def _as_said(record: Record) -> str:
+    """A constraint's quote, if they share no word. A model that translates can mistake a food."""
+    if record.kind != "constraint":
+        return ""
+    quote = next((s.quote for s in record.sources if s.wording == record.text and s.quote), "")
+    is_translated = len(quote) <= QUOTE_CHARS and terms(quote).isdisjoint(terms(record.text))
+    return f" (said as: {quoted(quote)})" if is_translated and terms(quote) else ""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import json_repair
@@ -12,20 +12,20 @@ from slowwave.fields import replace_surrogates
 from slowwave_worker.errors import UnusableReply
 
 # A small model calls any earnest remark a "constraint", but seldom an "allergy". It lists
-# remarks though it is told not to, so it is given a kind for them that is never stored.
+# remarks though it is told not to, so it is given the kinds that it reaches for, which are never
+# stored: without "mood", a grammar turns its first letter into "medical".
 ConstraintKind = Literal["allergy", "diet", "medical", "instruction"]
+RemarkKind = Literal["mood", "question", "remark"]
 Kind = Literal[
     "fact", "preference", "event", "plan", ConstraintKind, "action", "decision", "fix", "finding",
-    "pattern", "expertise", "remark",
+    "pattern", "expertise", RemarkKind,
 ]  # fmt: skip
 Holds = Literal["lasting", "single", "temporary", "ended"]
 Standing = Literal["still true", "changed", "ended"]
-Label = Literal["remark", "health", "diet", "answers", "rule"]
 
 CONSTRAINT_KINDS = (*get_args(ConstraintKind), "constraint")
+STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 MOST_NAMES, MOST_ALIASES = 8, 3  # a small model goes on adding them for as long as it may
-MOST_SINGLES_UNQUESTIONED, ROTE_SHARE = 5, 0.8
-TIMES_ROUND_A_RUT = 3
 LONGEST_REPLY_CHARS = 100_000
 END_OF_THOUGHT = re.compile(r'</think(?:ing)?>(?=\s*(?:[{\[`]|$)|[^"{]*\n)')
 START_OF_ANSWER = re.compile(
@@ -36,50 +36,49 @@ START_OF_ANSWER = re.compile(
 )
 
 
-def _object(**properties: object) -> dict[str, Any]:
+def object_of(**properties: object) -> dict[str, Any]:
     required = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **required}
 
 
-def _list(items: object, **limits: int) -> dict[str, Any]:
+def list_of(items: object, **limits: int) -> dict[str, Any]:
     return {"type": "array", "items": items, **limits}
 
 
-def _one_of(choices: object) -> dict[str, Any]:
-    return {"type": "string", "enum": list(get_args(choices))}
+def one_of(choices: Iterable[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(choices)}
 
 
 def schema(most_items: int, has_known: bool) -> dict[str, Any]:
-    """For strict mode. A model writes in this order, which keeps a small one in line.
+    """For strict mode. A model writes in this order, so the summary settles what matters."""
+    name = object_of(name=STRING, aliases=list_of(STRING, maxItems=MOST_ALIASES))
+    return object_of(
+        summary={"type": ["string", "null"]},
+        memories=list_of(item_schema(has_known), maxItems=most_items),
+        names=list_of(name, maxItems=min(most_items, MOST_NAMES)),
+    )
 
-    The summary settles what matters: an item that began with its turn would make it copy out every
-    turn. Having named one value, it quotes and writes of that alone. An item ends in a plain field,
-    because after a nested one it closes the whole list.
+
+def item_schema(has_known: bool) -> dict[str, Any]:
+    """The order keeps a small model in line.
+
+    An item that began with its turn or its text would make it copy out every turn. Having named one
+    value, it mostly quotes and writes of that alone. An item ends in a plain field, because after a
+    nested one it closes the whole list.
     """
-    text, number, optional = {"type": "string"}, {"type": "integer"}, {"type": ["string", "null"]}
-    links = {"known": _list(_object(number=number, now=_one_of(Standing)))} if has_known else {}
-    item = _object(
-        subject=text,
-        attribute=text,
-        value=text,
-        turn=number,
-        quote=text,
-        text=text,
-        kind=_one_of(Kind),
-        when={"anyOf": [_object(words=text, first=text, last=text), {"type": "null"}]},
-        **links,
-        holds=_one_of(Holds),
+    link = object_of(number=INTEGER, now=one_of(get_args(Standing)))
+    return object_of(
+        subject=STRING,
+        attribute=STRING,
+        value=STRING,
+        turn=INTEGER,
+        quote=STRING,
+        text=STRING,
+        kind=one_of(get_args(Kind)),
+        when={"anyOf": [object_of(words=STRING, first=STRING, last=STRING), {"type": "null"}]},
+        **({"known": list_of(link)} if has_known else {}),
+        holds=one_of(get_args(Holds)),
     )
-    name = _object(name=text, aliases=_list(text, maxItems=MOST_ALIASES))
-    return _object(
-        summary=optional,
-        memories=_list(item, maxItems=most_items),
-        names=_list(name, maxItems=min(most_items, MOST_NAMES)),
-    )
-
-
-def labels_schema(count: int) -> dict[str, Any]:
-    return _object(**{str(number): _one_of(Label) for number in range(1, count + 1)})
 
 
 def _as_text(given: object) -> str:
@@ -149,14 +148,13 @@ class _Reply(_Lenient):
 class Answer(NamedTuple):
     items: list[Item]
     malformed: list[str]  # as JSON
-    in_ruts: list[Item]
     names: list[Name]
     summary: str
 
 
 def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
     """Raises `UnusableReply` unless it holds an answer, or a whole item of one."""
-    said = END_OF_THOUGHT.split(reply)[-1][:LONGEST_REPLY_CHARS]
+    said = _after_thinking(reply)
     start = START_OF_ANSWER.search(said)
     if not start or said.lstrip().startswith("<think"):
         raise UnusableReply(f"the model's reply {'was cut short' if cut_short else 'held no JSON'}")
@@ -175,47 +173,15 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
             malformed.append(_as_text(json.dumps(given, ensure_ascii=False)))
     if malformed and not items:
         raise UnusableReply("the model's reply broke the schema")
-    items, in_ruts = _out_of_ruts(items)
-    return Answer(_without_habits(items), malformed, in_ruts, whole.names, whole.summary)
+    return Answer(items, malformed, whole.names, whole.summary)
 
 
-def _out_of_ruts(items: list[Item]) -> tuple[list[Item], list[Item]]:
-    """A small model that has run out of points can go round and round, pinning any sentence to
-    its last one. Of a point that it has given three times in the same words, the first stands."""
-    counts = Counter((item.point, item.quote, item.text) for item in items)
-    ruts = {point for (point, _, _), count in counts.items() if count >= TIMES_ROUND_A_RUT}
-    kept, dropped, given = list[Item](), list[Item](), set[object]()
-    for item in items:
-        (dropped if item.point in ruts and item.point in given else kept).append(item)
-        given.add(item.point)
-    return kept, dropped
+def loose_json(reply: str) -> object:
+    return json_repair.loads(_after_thinking(reply))
 
 
-def _without_habits(items: list[Item]) -> list[Item]:
-    """A small model calls an allergy a fact. It also repeats `single` down a whole list, by which
-    each painting or outing would retire the one before."""
-    singles = [item for item in items if item.holds == "single"]
-    is_misread = any(item.kind in ("event", "allergy") for item in singles)
-    is_by_rote = len(singles) > ROTE_SHARE * len(items) and (
-        is_misread or len(singles) > MOST_SINGLES_UNQUESTIONED
-    )
-
-    def mended(item: Item) -> Item:
-        if (item.attribute, item.kind) == ("allergy", "fact") and item.holds != "ended":
-            item = item.model_copy(update={"kind": "constraint"})
-        if is_by_rote and item.holds == "single":
-            item = item.model_copy(update={"holds": "lasting"})
-        return item
-
-    return [*map(mended, items)]
-
-
-def read_remarks(reply: str) -> set[int]:
-    """The numbers of the lines that it labels a mere remark."""
-    labels = json_repair.loads(END_OF_THOUGHT.split(reply)[-1][:LONGEST_REPLY_CHARS])
-    if not isinstance(labels, dict):
-        raise UnusableReply("the model's reply broke the schema")
-    return {int(n) for n, label in labels.items() if n.isdecimal() and label == "remark"}
+def _after_thinking(reply: str) -> str:
+    return END_OF_THOUGHT.split(reply)[-1][:LONGEST_REPLY_CHARS]
 
 
 def _mended(text: str, cut_short: bool) -> object:

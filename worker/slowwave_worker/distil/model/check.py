@@ -1,6 +1,5 @@
 """What code can check of a model's answer in any language. It never judges what words mean."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
@@ -12,7 +11,13 @@ from slowwave.fields import Type
 from slowwave.requests import OwnField
 from slowwave_worker.distil.drafts import EntityDraft, EpisodeDraft, Shown, StatementDraft
 from slowwave_worker.distil.model import when
-from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Item, Name
+from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Item, Name, RemarkKind
+from slowwave_worker.distil.model.points import (
+    FEWEST_WORDS_IN_A_SENTENCE,
+    LONGEST_TEXT,
+    one_point,
+    without_repeats,
+)
 from slowwave_worker.distil.model.quotes import Quotable, Span, folded
 from slowwave_worker.distil.own_fields import field_called
 from slowwave_worker.domain.base import UNNAMED_USER
@@ -20,15 +25,11 @@ from slowwave_worker.domain.rejection import Reason, Rejection
 from slowwave_worker.domain.statement import Statement, StatementKind
 from slowwave_worker.domain.turn import Turn
 from slowwave_worker.language import dates
-from slowwave_worker.language.cues import asks
 from slowwave_worker.language.dates import Period
-from slowwave_worker.language.text import sentences, terms, words
+from slowwave_worker.language.text import terms, words
 
-LONGEST_TEXT = 400
 LONGEST_SUMMARY = 800
 MOST_WORDS_IN_AN_ALIAS = 5
-MOST_SENTENCES_IF_VITAL = 2  # it is asked for again, and better untidy than lost
-FEWEST_WORDS_IN_A_SENTENCE = 3  # with fewer, the full stop was an abbreviation's
 FEWEST_TERMS_IN_AN_EPISODE, FEWEST_TERMS_BESIDE_STATEMENTS = 6, 3
 
 NOTE_TYPES: dict[str, Type] = {type: type for type in get_args(Type)} | {"action": "context"}
@@ -39,7 +40,6 @@ IMPORTANCE: dict[StatementKind, float] = {
     "note": 0.6,
 }
 EPISODE_IMPORTANCE = 0.5
-TOLD_THEN_ASKED = re.compile(r"([^.!?。！？¿]+)[.!,;。！，；][^.!,;。！，；]+[?？]")
 A_PERSON, A_PERSON_OR_A_TOOL = ("user",), ("user", "tool")
 THE_SPEAKER = frozenset(["", "user", "theuser", "i"])
 
@@ -104,7 +104,7 @@ class Checker:
         return None
 
     def _draft(self, item: Item, faults: list[Reason]) -> StatementDraft:
-        if item.kind == "remark":
+        if item.kind in get_args(RemarkKind):
             raise Refused("a_remark")
         own = self._own_field(item)
         kind = "fact" if own else _kind(item)
@@ -286,7 +286,7 @@ class Checker:
         turns = self._shown.turns
         said = set().union(*(terms(turn.text) for turn in turns if turn.role == "user"))
         enough = FEWEST_TERMS_BESIDE_STATEMENTS if has_statements else FEWEST_TERMS_IN_AN_EPISODE
-        summary = _without_repeats(summary)
+        summary = without_repeats(summary)
         if len(said) < enough or len(words(summary)) < FEWEST_WORDS_IN_A_SENTENCE:
             return None
         near = {str(turn.at.year + offset) for turn in turns for offset in (-1, 0, 1)}
@@ -322,34 +322,12 @@ def _same_attribute(draft: StatementDraft, old: Statement) -> bool:
     return bool(draft.attribute) and terms(draft.attribute or "") == terms(old.attribute or "")
 
 
-def _without_repeats(text: str) -> str:
-    said = sentences(text)
-    return text if len(set(said)) == len(said) else " ".join(dict.fromkeys(said))
-
-
 def _one_point(item: Item, quote: str, faults: list[Reason]) -> str:
-    text = _without_repeats(item.text)
-    if asks(text[-1]):  # a small model copies the question that followed
-        text = " ".join(sentence for sentence in sentences(text) if not asks(sentence[-1]))
-    count = sum(
-        len(words(sentence)) >= FEWEST_WORDS_IN_A_SENTENCE and not (place and sentence[0].islower())
-        for place, sentence in enumerate(sentences(text))
-    )
-    if item.is_vital and (count > 1 or not text) and (told := _before_the_question(item, quote)):
-        return told
-    most = MOST_SENTENCES_IF_VITAL if item.is_vital else 1
-    if not folded(text) or len(text) > LONGEST_TEXT or count > most:
+    if not (point := one_point(item, quote)):
         raise Refused("not_one_point")
-    if count > 1:
+    if not point.is_tidy:
         faults.append("not_one_point")
-    return text
-
-
-def _before_the_question(item: Item, quote: str) -> str | None:
-    """Of "I'm allergic to mango, any dessert ideas?", the part that tells, if it has the value."""
-    if len(quote) > LONGEST_TEXT or not (found := TOLD_THEN_ASKED.fullmatch(quote)):
-        return None
-    return found[1] if folded(item.value) and folded(item.value) in folded(found[1]) else None
+    return point.text
 
 
 def _passing(draft: StatementDraft, turn: Turn) -> StatementDraft:

@@ -8,9 +8,10 @@ import structlog
 
 from slowwave_worker.distil.constraints import ALLERGY, names_an_allergy
 from slowwave_worker.distil.drafts import MOST_STATEMENTS, Drafts, EpisodeDraft, Exchange, Shown
-from slowwave_worker.distil.model import prompt
-from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, read_answer, read_remarks
-from slowwave_worker.distil.model.check import LONGEST_TEXT, Checker, Verdict
+from slowwave_worker.distil.model import habits, prompt, screening
+from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, read_answer
+from slowwave_worker.distil.model.check import Checker, Verdict
+from slowwave_worker.distil.model.points import LONGEST_TEXT
 from slowwave_worker.distil.model.provider import Provider, Reply
 from slowwave_worker.distil.model.quotes import folded
 from slowwave_worker.domain.rejection import Reason, Rejection
@@ -38,7 +39,7 @@ class LlmDistiller:
         if refused := [verdict for verdict in first if _deserves_a_second_ask(verdict)]:
             reasons = list(dict.fromkeys(each for v in refused for each in v.rejections))
             with _keeping_the_first_answer():
-                again = calls.answer(prompt.second_ask(shown, exchanges[-1].reply, reasons))
+                again = calls.answer(prompt.second_ask(shown, [v.item for v in refused], reasons))
                 second = [checker.verdict(item) for item in again.items[:MOST_STATEMENTS]]
         sound = [verdict for verdict in first if verdict.draft and verdict not in refused]
         second = [v for v in second if not any(_is_given_again(old, [v]) for old in sound)]
@@ -70,20 +71,21 @@ class _Calls:
     def answer(self, request: prompt.Request) -> Answer:
         with self._asking(request) as reply:
             answer = read_answer(reply.text, cut_short=reply.cut_short)
+        items, in_ruts = habits.mend(answer.items)
         self.rejections += (
             Rejection("malformed", item[:LONGEST_TEXT]) for item in answer.malformed
         )
         self.rejections += (
             Rejection("in_a_rut", item.text[:LONGEST_TEXT], item.quote[:LONGEST_TEXT])
-            for item in answer.in_ruts
+            for item in in_ruts
         )
         if reply.cut_short:
             self.rejections.append(Rejection("cut_short"))
-        return answer
+        return answer._replace(items=items)
 
     def remarks(self, request: prompt.Request) -> set[int]:
         with self._asking(request) as reply:
-            return read_remarks(reply.text)
+            return screening.read_remarks(reply.text)
 
     @contextmanager
     def _asking(self, request: prompt.Request) -> Iterator[Reply]:
@@ -168,7 +170,7 @@ def _demote_remarks(verdicts: Sequence[Verdict], calls: _Calls) -> None:
     ]
     if claimed:
         claims = [(verdict.item.text, verdict.item.quote) for verdict in claimed]
-        remarks = calls.remarks(prompt.constraint_question(claims))
+        remarks = calls.remarks(screening.question(claims))
         for number, verdict in enumerate(claimed, 1):
             if number in remarks:
                 verdict.demote()
