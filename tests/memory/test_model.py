@@ -175,7 +175,9 @@ def is_read_again(request):
     return all(speaker == "user" for _, speaker, _ in turns_in(request))
 
 
-@pytest.mark.parametrize("said", ["I wish I wasn't! Allergic to sesame, me.", "我对芝麻过敏。"])
+@pytest.mark.parametrize(
+    "said", ["I wish I wasn't! Allergic to sesame, me.", "我对芝麻过敏。", "我芝麻不耐受。"]
+)
 def test_a_turn_whose_allergy_was_overlooked_is_read_again_beside_its_neighbours(llm, model, said):
     beside = item("Is ill.", kind="medical", quote="Bye")
     again = answer(SESAME | {"quote": said}, item("Wishes.", quote=said), beside)

@@ -8,7 +8,9 @@ from slowwave_worker.domain.statement import Statement
 from slowwave_worker.language.text import NEGATION
 
 ALLERGY = re.compile(
-    r"all?[eé]rg(?!ist)|anaphyla|intoleran|аллерг|过敏|過敏|アレルギー|알레르기", re.IGNORECASE
+    r"all?[eé]rg(?!ist)|anaphyla|intoleran|unverträglich|аллерг|过敏|過敏|不耐[受症]|アレルギー"
+    r"|알레르기",
+    re.IGNORECASE,
 )
 BETWEEN_CLAUSES = re.compile(r"[,;:.!?(–—]| (?:-|and|but|except|because|due to|as|since) ")
 OPENING_NAME = re.compile(r"[A-ZÀ-Þ]\w*(?: [A-ZÀ-Þ]\w*)*")
