@@ -248,6 +248,13 @@ def test_a_remark_does_not_become_a_constraint(llm, model, remark, label):
     assert [llm.only("constraint").text, llm.only("fact").text] == said
 
 
+def test_a_passing_ailment_stays_out_of_the_profile(llm, model):
+    model.says(item("Has a sore throat.", kind="medical", holds="temporary"))
+    model.label = lambda _: {"lasts": "today", "sort": "health"}
+    llm.hear("bit of a sore throat")
+    assert (llm.profile(), llm.only("note").text) == ([], "Has a sore throat.")
+
+
 @pytest.mark.parametrize("label", [{}, {"lasts": None, "sort": "safety"}, {"line": "all"}])
 def test_a_constraint_stays_one_if_its_label_cannot_be_read(llm, model, label):
     model.says(item("Takes warfarin.", kind="medical"))

@@ -21,7 +21,7 @@ REASONS: dict[Reason, str] = {
     "not_one_point": "its text is not one short sentence",
     "a_remark": "the model itself called it a passing remark",
     "in_a_rut": "the model gave this point over and over, and the first was kept",
-    "not_a_constraint": "asked again, the model called it a remark, so it is kept as a fact",
+    "not_a_constraint": "asked again, the model called it a remark, so it is no constraint",
     "bad_date": "the turn has no words for that date, so it is kept without it",
     "bad_figure": "the chat does not give that figure, so it is kept in the speaker's words",
     "not_shown": "no known memory has that number, so it replaces nothing",

@@ -63,8 +63,11 @@ class Verdict:
         return [Rejection(reason, text, quote, kept) for reason in dict.fromkeys(self.faults)]
 
     def demote(self) -> None:
+        """To a fact; or, if it is passing and has no end, to a note, which fades."""
         if self.draft:
-            self.draft = replace(self.draft, kind="fact", importance=IMPORTANCE["fact"])
+            fades = self.item.holds == "temporary" and not self.draft.ends
+            kind: StatementKind = "note" if fades else "fact"
+            self.draft = replace(self.draft, kind=kind, importance=IMPORTANCE[kind])
             self.faults.append("not_a_constraint")
 
 

@@ -56,7 +56,7 @@ EXAMPLE_ANSWER: dict[str, Any] = {
     "summary": "The user told of a wedding, an allergy and a move.",
     "memories": [
         _example(
-            1, "Udo|status|married", "gestern geheiratet", "Udo hat geheiratet.",
+            1, "Udo|wedding|married", "gestern geheiratet", "Udo hat geheiratet.",
             "event", when={"words": "gestern", "first": "2024-03-11", "last": "2024-03-11"},
         ),
         _example(3, "user|allergy|wine", "wine gives me hives", "Is allergic to wine.", "allergy"),
