@@ -71,8 +71,9 @@ def test_a_misquoted_allergy_in_another_language_is_kept_in_the_speakers_words(l
     assert [(m.kind, m.text) for m in llm.client.profile(llm.id).memories] == [("constraint", said)]
 
 
-def test_an_allergy_that_is_called_a_fact_is_still_a_constraint(llm, model):
-    model.says(item("我对花生过敏", "allergy", "花生", kind="fact"))
+@pytest.mark.parametrize("kind", ["fact", "question"])
+def test_an_allergy_that_is_called_something_else_is_still_a_constraint(llm, model, kind):
+    model.says(item("我对花生过敏", "allergy", "花生", kind=kind))
     llm.hear("我对花生过敏")
     assert llm.only("constraint").text == "我对花生过敏"
 
@@ -88,6 +89,47 @@ def test_the_model_is_asked_whether_a_fact_on_an_allergy_is_a_constraint(
     model.label = lambda _: {"lasts": "longer", "sort": sort}
     llm.hear(text)
     assert llm.only(kind).text == text
+
+
+def test_a_fact_on_an_allergy_stays_as_it_was_unless_the_model_confirms_it(llm, model):
+    model.label = lambda _: {}
+    for job in ("teacher", "nurse for allergies"):
+        model.says(item(f"Is a {job}.", "job", job, single=True))
+        llm.hear(f"I'm a {job}.")
+    assert llm.profile() == ["Is a nurse for allergies."]
+    assert (llm.stored("constraint"), len(model.questions)) == ([], 1)
+
+
+def test_one_more_allergy_that_is_called_a_changed_fact_retires_none(llm, model):
+    model.says(SESAME)
+    llm.hear("I'm allergic to sesame.")
+    changed = [{"number": 1, "now": "changed"}]
+    model.says(item("Is allergic to cats.", "allergy", "cats", known=changed))
+    llm.hear("I'm allergic to cats too.")
+    assert all(allergen in llm.recall("hi").standing for allergen in ("sesame", "cats"))
+
+
+def test_a_days_fast_is_a_constraint_until_it_ends(llm, model):
+    model.says(item("Must not eat.", kind="diet", days=1))
+    model.label = lambda _: {"lasts": "today", "sort": "diet"}
+    llm.hear("I must not eat today")
+    assert "Must not eat." in llm.recall("hi").standing
+    assert llm.only("constraint").valid_until
+
+
+def test_a_quote_never_takes_the_room_of_another_constraint(llm, model):
+    foods = {"mango": "芒果", "shrimp": "虾", "peanuts": "花生"}
+    said = {food: f"我从小就对{word}严重过敏，一吃就起疹子" for food, word in foods.items()}
+    model.says(
+        *(
+            item(f"Is allergic to {f}.", "allergy", f, kind="allergy", quote=q)
+            for f, q in said.items()
+        )
+    )
+    llm.hear("。".join(said.values()))
+    tight, roomy = (llm.recall("hi", max_tokens=most).standing for most in (300, 5000))
+    assert (tight.count("Is allergic"), roomy.count("said as")) == (3, 3)
+    assert tight.count("said as") < 3
 
 
 def test_a_translated_constraint_stands_beside_the_speakers_words_until_corrected(llm, model):
@@ -155,12 +197,36 @@ def test_two_sentences_are_not_one_point_yet_never_cost_a_constraint(llm, model)
             "好累。我对芒果过敏，吃什么？",
             "mango",
             "Tired. Mango allergy, any ideas?",
-            ["好累。我对芒果过敏"],
+            ["Mango allergy"],
+        ),
+        (
+            "好累。我对芒果过敏，吃什么？",
+            "",
+            "好累。我对芒果过敏，吃什么？",
+            ["好累。我对芒果过敏，吃什么？"],
+        ),
+        (
+            "I have allergies, so is kiwi out?",
+            "kiwi",
+            "Avoids kiwi fruit. Asks about it.",
+            ["Avoids kiwi fruit. Asks about it."],
+        ),
+        (
+            "Warfarin at 2.5 mg is that high?",
+            "warfarin",
+            "Is on warfarin. Asks about it.",
+            ["Is on warfarin. Asks about it."],
+        ),
+        (
+            "Kiwi hurts. Is that an allergy?",
+            "",
+            "Kiwi hurts. Is that an allergy?",
+            ["Kiwi hurts. Is that an allergy?"],
         ),
         ("Doctor, am I allergic to mango?", "mango", "Is it a mango allergy?", []),
     ],
 )
-def test_an_allergy_run_together_with_a_question_is_kept_in_the_speakers_words(
+def test_an_allergy_run_together_with_a_question_never_loses_its_point(
     llm, model, said, value, text, kept
 ):
     model.says(item(text, kind="allergy", quote=said, value=value))

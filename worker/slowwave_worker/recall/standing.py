@@ -119,11 +119,18 @@ def write(entries: Entries, policy: Policy, max_tokens: int | None, user_id: str
 
 def _lines_that_fit(records: Iterable[Record], room: int, user_id: str) -> dict[str, str]:
     """By id. None is cut short: half of a constraint may say the opposite."""
-    lines = {}
+    fitted: list[tuple[Record, str]] = []
     for record in records:
         if (cost := count_tokens(line := _line(record, user_id))) <= room:
-            lines[record.id] = line
+            fitted.append((record, line))
             room -= cost
+    lines = {record.id: line for record, line in fitted}
+    for record, bare in fitted:  # a quote never takes the room of another constraint
+        if quote := _translated_from(record):
+            line = _line(record, user_id, f" (said as: {quoted(quote)})")
+            if (cost := count_tokens(line) - count_tokens(bare)) <= room:
+                lines[record.id] = line
+                room -= cost
     return lines
 
 
@@ -132,25 +139,31 @@ def _single_first(statement: Statement) -> tuple[bool, float, str]:
 
 
 def _safety_first(record: Record) -> tuple[bool, bool, float, str]:
+    return not _is_vital(record), not record.pinned, -record.at.timestamp(), record.id
+
+
+def _is_vital(record: Record) -> bool:
     attribute = record.attribute if isinstance(record, Statement) else ""
-    is_vital = HEALTH_OR_SAFETY.search(f"{attribute} {record.text}")
-    return not is_vital, not record.pinned, -record.at.timestamp(), record.id
+    return bool(HEALTH_OR_SAFETY.search(f"{attribute} {record.text}"))
 
 
-def _line(record: Record, user_id: str) -> str:
+def _line(record: Record, user_id: str, said_as: str = "") -> str:
     label = ["undated" if record.undated else str(record.at.date()), *whose(record, user_id)]
     if record.speaker != UNNAMED_USER:
         relation = "from" if isinstance(record, Turn) else "about"
         label.append(f"{relation} {quoted(record.speaker[:NAME_CHARS])}")
     if isinstance(record, Statement) and record.ends:
         label.append(f"until {record.ends.date()}")
-    return f"- [{', '.join(label)}] {quoted(record.text)}{_as_said(record)}{said_later(record)}\n"
+    return f"- [{', '.join(label)}] {quoted(record.text)}{said_as}{said_later(record)}\n"
 
 
-def _as_said(record: Record) -> str:
-    """A constraint's quote, if they share no word. A model that translates can mistake a food."""
-    if record.kind != "constraint":
-        return ""
+def _translated_from(record: Record) -> str | None:
+    """The quote of a constraint on health, if that seems to be in other words. A model that
+    translates can mistake one food for another."""
+    if not (isinstance(record, Statement) and record.kind == "constraint" and _is_vital(record)):
+        return None
     quote = next((s.quote for s in record.sources if s.wording == record.text and s.quote), "")
-    is_translated = len(quote) <= QUOTE_CHARS and terms(quote).isdisjoint(terms(record.text))
-    return f" (said as: {quoted(quote)})" if is_translated and terms(quote) else ""
+    if len(quote) > QUOTE_CHARS or not (said := terms(quote)):
+        return None
+    lacks_the_value = (record.value or "").casefold() not in quote.casefold()
+    return quote if lacks_the_value or said.isdisjoint(terms(record.text)) else None

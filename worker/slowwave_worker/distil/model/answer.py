@@ -9,6 +9,7 @@ import json_repair
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit, ValidationError
 
 from slowwave.fields import replace_surrogates
+from slowwave_worker.distil.constraints import names_an_allergy
 from slowwave_worker.errors import UnusableReply
 
 # A small model calls any earnest remark a "constraint", but seldom an "allergy". It lists
@@ -133,6 +134,10 @@ class Item(_Lenient):
         return self.subject, self.attribute, self.value or self.text, self.holds == "ended"
 
     @property
+    def is_on_an_allergy(self) -> bool:
+        return self.kind == "allergy" or names_an_allergy(self.text)
+
+    @property
     def is_vital(self) -> bool:
         """A lost constraint is unsafe, and a lost replacement leaves an old value standing."""
         replaces = any(link.now in ("changed", "ended") for link in self.known)
@@ -176,8 +181,9 @@ def read_answer(reply: str, *, cut_short: bool = False) -> Answer:
     return Answer(items, malformed, whole.names, whole.summary)
 
 
-def loose_json(reply: str) -> object:
-    return json_repair.loads(_after_thinking(reply))
+def innermost_objects(reply: str) -> list[str]:
+    """To be read each by itself, so that one which is malformed or cut short costs no other."""
+    return re.findall(r"\{[^{}]*\}", _after_thinking(reply))
 
 
 def _after_thinking(reply: str) -> str:

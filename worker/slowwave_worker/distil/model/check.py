@@ -70,6 +70,13 @@ class Verdict:
             self.draft = replace(self.draft, kind=kind, importance=IMPORTANCE[kind])
             self.faults.append("not_a_constraint")
 
+    def promote(self) -> None:
+        if self.draft:
+            importance = IMPORTANCE["constraint"]
+            self.draft = replace(
+                self.draft, kind="constraint", importance=importance, exclusive=False
+            )
+
 
 class Refused(Exception):
     def __init__(self, reason: Reason) -> None:
@@ -254,7 +261,8 @@ class Checker:
             return "other_subject"
         if old.kind == "constraint" and not draft.negated:
             # It is lifted on purpose: not by a remark on something else, nor by one more allergy.
-            is_an_update = _same_attribute(draft, old) and item.kind != "allergy"
+            is_one_more = item.kind == "allergy" or (item.is_on_an_allergy and not has_ended)
+            is_an_update = _same_attribute(draft, old) and not is_one_more
             return None if is_an_update else "not_ended"
         return None if has_ended or draft.negated or _same_attribute(draft, old) else "not_ended"
 

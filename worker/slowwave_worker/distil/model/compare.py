@@ -1,10 +1,10 @@
 """Reconciling's question. The model only picks a word for each pair, so it can invent nothing."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from slowwave_worker.distil.model.answer import innermost_objects
 from slowwave_worker.domain.clashes import Pair
 from slowwave_worker.domain.entities import Identity
 from slowwave_worker.domain.ruling import Verdict
@@ -39,7 +39,6 @@ SCHEMA = {
 }
 STATEMENT_CHARS = 300
 REPLY_TOKENS, REPLY_TOKENS_PER_PAIR = 40, 24
-INNERMOST_OBJECT = re.compile(r"\{[^{}]*\}")
 
 
 def messages(pairs: Sequence[Pair]) -> list[dict[str, str]]:
@@ -80,8 +79,7 @@ def verdicts(reply: str, pairs: Sequence[Pair]) -> list[tuple[Pair, Verdict]]:
 
 
 def _items(reply: str) -> Iterator[tuple[int, str]]:
-    """Each is read by itself, so that one which is malformed or cut short costs no other."""
-    for found in INNERMOST_OBJECT.findall(reply):
+    for found in innermost_objects(reply):
         with suppress(ValueError, KeyError, RecursionError):
             item = json.loads(found)
             if (word := str(item["verdict"]).lower()) in WORDS:

@@ -7,9 +7,16 @@ from dataclasses import dataclass, field, replace
 import structlog
 
 from slowwave_worker.distil.constraints import ALLERGY, names_an_allergy
-from slowwave_worker.distil.drafts import MOST_STATEMENTS, Drafts, EpisodeDraft, Exchange, Shown
+from slowwave_worker.distil.drafts import (
+    MOST_STATEMENTS,
+    Drafts,
+    EpisodeDraft,
+    Exchange,
+    Shown,
+    StatementDraft,
+)
 from slowwave_worker.distil.model import habits, prompt, screening
-from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, read_answer
+from slowwave_worker.distil.model.answer import CONSTRAINT_KINDS, Answer, Item, read_answer
 from slowwave_worker.distil.model.check import Checker, Verdict
 from slowwave_worker.distil.model.points import LONGEST_TEXT
 from slowwave_worker.distil.model.provider import Provider, Reply
@@ -47,7 +54,7 @@ class LlmDistiller:
         second += _overlooked_allergies(shown, [*standing, *second], calls)
         kept = _distinct([*standing, *second])[:MOST_STATEMENTS]
         with _keeping_the_first_answer():
-            _demote_remarks(kept, calls)
+            _screen(kept, calls)
 
         drafts = Drafts([verdict.draft for verdict in kept if verdict.draft])
         rejections = [*calls.rejections, *(r for v in (*first, *second) for r in v.rejections)]
@@ -83,9 +90,9 @@ class _Calls:
             self.rejections.append(Rejection("cut_short"))
         return answer._replace(items=items)
 
-    def remarks(self, request: prompt.Request) -> set[int]:
+    def labels(self, request: prompt.Request) -> dict[int, screening.Label]:
         with self._asking(request) as reply:
-            return screening.read_remarks(reply.text)
+            return screening.read_labels(reply.text)
 
     @contextmanager
     def _asking(self, request: prompt.Request) -> Iterator[Reply]:
@@ -125,7 +132,7 @@ def _is_given_again(first: Verdict, second: Sequence[Verdict]) -> bool:
 def _overlooked_allergies(shown: Shown, given: Sequence[Verdict], calls: _Calls) -> list[Verdict]:
     """A model misses in a long chat what it finds in a short one. The word only has a turn read
     again: whether it gives a constraint is still for the model to say. It can end none."""
-    read = {turn.id for verdict in given if _is_on_an_allergy(verdict) for turn in verdict.turns}
+    read = {turn.id for verdict in given if _mentions_an_allergy(verdict) for turn in verdict.turns}
     unread = (turn for turn in shown.turns if turn.role == "user" and turn.id not in read)
     overlooked = [turn for turn in unread if names_an_allergy(turn.text)]
     around = {near.id for turn in overlooked for near in _with_neighbours(turn, shown.turns)}
@@ -134,13 +141,17 @@ def _overlooked_allergies(shown: Shown, given: Sequence[Verdict], calls: _Calls)
         brief = replace(shown, turns=turns, earlier=(), known=())
         with _keeping_the_first_answer():
             answer = calls.answer(prompt.first_ask(brief))
-            claims = (i for i in answer.items if i.kind in OF_HEALTH and i.holds != "ended")
+            claims = (i for i in answer.items if _is_of_health(i) and i.holds != "ended")
             verdicts = map(Checker(brief, answer.names).verdict, claims)
             return [v for v in verdicts if all(turn in overlooked for turn in v.turns)]
     return []
 
 
-def _is_on_an_allergy(verdict: Verdict) -> bool:
+def _is_of_health(item: Item) -> bool:
+    return item.kind in OF_HEALTH or (item.kind == "fact" and item.is_on_an_allergy)
+
+
+def _mentions_an_allergy(verdict: Verdict) -> bool:
     return verdict.item.kind == "allergy" or bool(ALLERGY.search(verdict.item.text))
 
 
@@ -161,16 +172,22 @@ def _distinct(verdicts: Sequence[Verdict]) -> list[Verdict]:
     return list(firsts.values())
 
 
-def _demote_remarks(verdicts: Sequence[Verdict], calls: _Calls) -> None:
-    """A constraint goes into every prompt, so it must earn that. An allergy has, by its kind."""
-    claimed = [
-        verdict
-        for verdict in verdicts
-        if verdict.draft and verdict.draft.kind == "constraint" and verdict.item.kind != "allergy"
-    ]
-    if claimed:
-        claims = [(verdict.item.text, verdict.item.quote) for verdict in claimed]
-        remarks = calls.remarks(screening.question(claims))
-        for number, verdict in enumerate(claimed, 1):
-            if number in remarks:
-                verdict.demote()
+def _screen(verdicts: Sequence[Verdict], calls: _Calls) -> None:
+    """A constraint goes into every prompt, so it must earn that. A fact on an allergy may too."""
+    asked = [(v, v.draft) for v in verdicts if v.draft and _is_in_doubt(v.item, v.draft)]
+    if not asked:
+        return
+    labels = calls.labels(screening.question([(v.item.text, v.item.quote) for v, _ in asked]))
+    for line, (verdict, draft) in enumerate(asked, 1):
+        label = labels.get(line, screening.Label(line=line))
+        if draft.kind == "constraint" and label.denies(has_an_end=draft.ends is not None):
+            verdict.demote()
+        elif draft.kind == "fact" and label.confirms:
+            verdict.promote()
+
+
+def _is_in_doubt(item: Item, draft: StatementDraft) -> bool:
+    if draft.kind == "constraint":
+        return item.kind != "allergy"
+    is_a_plain_fact = draft.kind == "fact" and not (draft.is_own_field or draft.negated)
+    return is_a_plain_fact and item.is_on_an_allergy and not draft.replaces

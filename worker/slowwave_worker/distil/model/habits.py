@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from slowwave_worker.distil.constraints import names_an_allergy
 from slowwave_worker.distil.model.answer import Item
 
 MOST_SINGLES_UNQUESTIONED, ROTE_SHARE = 5, 0.8
@@ -26,9 +25,8 @@ def _without_rote(items: list[Item]) -> list[Item]:
 
 
 def _as_claimed_constraint(item: Item) -> Item:
-    """It calls an allergy a fact. Whether this is one is still for the model to say, when asked."""
-    is_on_an_allergy = item.attribute == "allergy" or names_an_allergy(item.text)
-    if item.kind == "fact" and is_on_an_allergy and item.holds != "ended" and not item.is_vital:
+    """It calls an allergy a fact, or the question that came with it."""
+    if item.attribute == "allergy" and item.kind in ("fact", "question") and item.holds != "ended":
         return item.model_copy(update={"kind": "constraint"})
     return item
 

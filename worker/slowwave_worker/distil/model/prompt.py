@@ -109,7 +109,7 @@ def _example_exchange(has_known: bool) -> list[dict[str, str]]:
     memories = [_as_asked(memory, has_known) for memory in EXAMPLE_ANSWER["memories"]]
     return [
         message("user", EXAMPLE_KNOWN * has_known + EXAMPLE_CHAT),
-        message("assistant", _as_json(EXAMPLE_ANSWER | {"memories": memories})),
+        message("assistant", as_json(EXAMPLE_ANSWER | {"memories": memories})),
     ]
 
 
@@ -120,13 +120,13 @@ def _as_asked(memory: dict[str, Any], has_known: bool) -> dict[str, Any]:
 def second_ask(shown: Shown, items: Sequence[Item], refused: Sequence[Rejection]) -> Request:
     """It is shown only its refused items, or a small model starts again from the top."""
     memories = [_as_asked(item.model_dump(), bool(shown.known)) for item in items]
-    reply = message("assistant", _as_json({"summary": None, "memories": memories, "names": []}))
+    reply = message("assistant", as_json({"summary": None, "memories": memories, "names": []}))
     reasons = (f"- {quoted(each.text)}: {REASONS[each.reason]}" for each in refused)
     again = message("user", "\n".join([SECOND_ASK, *reasons]))
     return _request([*first_ask(shown).messages, reply, again], len(refused), shown)
 
 
-def _as_json(answer: object) -> str:
+def as_json(answer: object) -> str:
     return json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
 
 

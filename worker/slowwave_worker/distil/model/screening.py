@@ -1,19 +1,19 @@
 """The narrow question that a claimed constraint must pass before it goes into every prompt."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
 
 from slowwave_worker.distil.model.answer import (
     INTEGER,
-    Several,
     Word,
+    innermost_objects,
     list_of,
-    loose_json,
     object_of,
     one_of,
 )
-from slowwave_worker.distil.model.prompt import KNOWN_CHARS, REPLY_TOKENS, Request, message
+from slowwave_worker.distil.model.prompt import KNOWN_CHARS, REPLY_TOKENS, Request, as_json, message
 from slowwave_worker.errors import UnusableReply
 from slowwave_worker.language.quoting import quoted
 
@@ -51,20 +51,25 @@ class Label(BaseModel):
     lasts: Word = ""
     sort: Word = ""
 
+    @property
+    def confirms(self) -> bool:
+        return self.lasts == "longer" and self.sort in CONSTRAINTS
 
-class Labels(BaseModel):
-    labels: Several[Label]
+    def denies(self, has_an_end: bool) -> bool:
+        """A day's fast binds until it ends. A label that is unknown neither confirms nor denies."""
+        is_passing = self.lasts == "today" and not (has_an_end and self.sort in ("diet", "rule"))
+        return is_passing or self.sort in REMARKS
 
 
 def question(claims: Sequence[Claim]) -> Request:
     labels = [
-        Label(line=line, lasts=lasts, sort=sort)
+        {"line": line, "lasts": lasts, "sort": sort}
         for line, (lasts, sort) in enumerate(EXAMPLE.values(), 1)
     ]
     messages = [
         message("system", INSTRUCTIONS),
         message("user", _numbered(EXAMPLE)),
-        message("assistant", Labels(labels=labels).model_dump_json()),
+        message("assistant", as_json({"labels": labels})),
         message("user", _numbered(claims)),
     ]
     schema = object_of(labels=list_of(LABEL, maxItems=len(claims)))
@@ -78,10 +83,12 @@ def _numbered(claims: Iterable[Claim]) -> str:
     )
 
 
-def read_remarks(reply: str) -> set[int]:
-    """The lines that fail. One that is left out, or given an unknown label, stays a constraint."""
-    try:
-        labels = Labels.model_validate(loose_json(reply)).labels
-    except ValidationError:
-        raise UnusableReply("the model's reply broke the schema") from None
-    return {label.line for label in labels if label.lasts == "today" or label.sort in REMARKS}
+def read_labels(reply: str) -> dict[int, Label]:
+    """By line. Raises `UnusableReply` if there is none."""
+    labels = []
+    for found in innermost_objects(reply):
+        with suppress(ValidationError):
+            labels.append(Label.model_validate_json(found))
+    if not labels:
+        raise UnusableReply("the model's reply broke the schema")
+    return {label.line: label for label in labels}
