@@ -303,7 +303,7 @@ def test_the_first_answer_stands_if_the_second_ask_fails(llm, model):
     ("remark", "label"),
     [
         ("Always follow your dreams.", {"lasts": "longer", "sort": "motto"}),
-        ("I have a headache.", {"lasts": "today", "sort": "health"}),
+        ("Make this one rhyme.", {"lasts": "today", "sort": "answers"}),
     ],
 )
 def test_a_remark_does_not_become_a_constraint(llm, model, remark, label):
@@ -321,8 +321,11 @@ def test_a_passing_ailment_stays_out_of_the_profile(llm, model):
     assert (llm.profile(), llm.only("note").text) == ([], "Has a sore throat.")
 
 
-@pytest.mark.parametrize("label", [{}, {"lasts": None, "sort": "safety"}, {"line": "all"}])
-def test_a_constraint_stays_one_if_its_label_cannot_be_read(llm, model, label):
+@pytest.mark.parametrize(
+    "label",
+    [{}, {"lasts": None, "sort": "safety"}, {"line": "all"}, {"lasts": "today", "sort": "health"}],
+)
+def test_a_lasting_medicine_stays_a_constraint_if_its_label_is_unclear(llm, model, label):
     model.says(item("Takes warfarin.", kind="medical"))
     model.label = lambda _: label
     llm.hear("I take warfarin.")

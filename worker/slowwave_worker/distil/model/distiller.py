@@ -180,7 +180,8 @@ def _screen(verdicts: Sequence[Verdict], calls: _Calls) -> None:
     labels = calls.labels(screening.question([(v.item.text, v.item.quote) for v, _ in asked]))
     for line, (verdict, draft) in enumerate(asked, 1):
         label = labels.get(line, screening.Label(line=line))
-        if draft.kind == "constraint" and label.denies(has_an_end=draft.ends is not None):
+        is_denied = label.denies(verdict.item.holds == "lasting", draft.ends is not None)
+        if draft.kind == "constraint" and is_denied:
             verdict.demote()
         elif draft.kind == "fact" and label.confirms:
             verdict.promote()

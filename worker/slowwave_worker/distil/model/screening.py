@@ -55,10 +55,13 @@ class Label(BaseModel):
     def confirms(self) -> bool:
         return self.lasts == "longer" and self.sort in CONSTRAINTS
 
-    def denies(self, has_an_end: bool) -> bool:
-        """A day's fast binds until it ends. A label that is unknown neither confirms nor denies."""
-        is_passing = self.lasts == "today" and not (has_an_end and self.sort in ("diet", "rule"))
-        return is_passing or self.sort in REMARKS
+    def denies(self, was_called_lasting: bool, has_an_end: bool) -> bool:
+        """A label that is unknown neither confirms nor denies."""
+        if self.sort == "health" and was_called_lasting:  # a daily pill can be taken for today's
+            return False
+        if self.sort in ("diet", "rule") and has_an_end:  # a day's fast binds until it ends
+            return False
+        return self.lasts == "today" or self.sort in REMARKS
 
 
 def question(claims: Sequence[Claim]) -> Request:
