@@ -4,7 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from slowwave_worker.distil.model.answer import innermost_objects
+from slowwave_worker.distil.model.answer import (
+    INTEGER,
+    innermost_objects,
+    list_of,
+    object_of,
+    one_of,
+)
+from slowwave_worker.distil.model.prompt import message
 from slowwave_worker.domain.clashes import Pair
 from slowwave_worker.domain.entities import Identity
 from slowwave_worker.domain.ruling import Verdict
@@ -25,28 +32,14 @@ A "Is a teacher." B "Teaches for a living." same
 Answer for every pair."""
 
 WORDS = ["both", "changed", "same"]
-_ITEM = {
-    "type": "object",
-    "properties": {"pair": {"type": "integer"}, "verdict": {"type": "string", "enum": WORDS}},
-    "required": ["pair", "verdict"],
-    "additionalProperties": False,
-}
-SCHEMA = {
-    "type": "object",
-    "properties": {"verdicts": {"type": "array", "items": _ITEM}},
-    "required": ["verdicts"],
-    "additionalProperties": False,
-}
+SCHEMA = object_of(verdicts=list_of(object_of(pair=INTEGER, verdict=one_of(WORDS))))
 STATEMENT_CHARS = 300
 REPLY_TOKENS, REPLY_TOKENS_PER_PAIR = 40, 24
 
 
 def messages(pairs: Sequence[Pair]) -> list[dict[str, str]]:
     lines = (f"{number} {_line(pair)}" for number, pair in enumerate(pairs, 1))
-    return [
-        {"role": "system", "content": INSTRUCTIONS},
-        {"role": "user", "content": "\n".join(lines)},
-    ]
+    return [message("system", INSTRUCTIONS), message("user", "\n".join(lines))]
 
 
 def budget(pairs: Sequence[Pair]) -> int:

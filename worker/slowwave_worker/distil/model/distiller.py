@@ -152,6 +152,7 @@ def _is_of_health(item: Item) -> bool:
 
 
 def _mentions_an_allergy(verdict: Verdict) -> bool:
+    """Even to deny it, which also shows that the turn was read."""
     return verdict.item.kind == "allergy" or bool(ALLERGY.search(verdict.item.text))
 
 

@@ -106,20 +106,21 @@ def first_ask(shown: Shown) -> Request:
 
 def _example_exchange(has_known: bool) -> list[dict[str, str]]:
     """It has the schema's very fields. A small model loses its way where the two differ."""
-    memories = [_as_asked(memory, has_known) for memory in EXAMPLE_ANSWER["memories"]]
+    memories = _as_asked(EXAMPLE_ANSWER["memories"], has_known)
     return [
         message("user", EXAMPLE_KNOWN * has_known + EXAMPLE_CHAT),
         message("assistant", as_json(EXAMPLE_ANSWER | {"memories": memories})),
     ]
 
 
-def _as_asked(memory: dict[str, Any], has_known: bool) -> dict[str, Any]:
-    return {field: memory[field] for field in item_schema(has_known)["properties"]}
+def _as_asked(memories: Iterable[dict[str, Any]], has_known: bool) -> list[dict[str, Any]]:
+    fields = item_schema(has_known)["properties"]
+    return [{field: memory[field] for field in fields} for memory in memories]
 
 
 def second_ask(shown: Shown, items: Sequence[Item], refused: Sequence[Rejection]) -> Request:
     """It is shown only its refused items, or a small model starts again from the top."""
-    memories = [_as_asked(item.model_dump(), bool(shown.known)) for item in items]
+    memories = _as_asked((item.model_dump() for item in items), bool(shown.known))
     reply = message("assistant", as_json({"summary": None, "memories": memories, "names": []}))
     reasons = (f"- {quoted(each.text)}: {REASONS[each.reason]}" for each in refused)
     again = message("user", "\n".join([SECOND_ASK, *reasons]))
